@@ -1,0 +1,46 @@
+"""Neural networks that learn to use memory.
+
+Names are imported on first use, so that the command's `--help` does not wait for JAX.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neurotape.errors import NoAnswerError as NoAnswerError
+    from neurotape.errors import TrainingError as TrainingError
+    from neurotape.errors import UserError as UserError
+    from neurotape.nvm.machine import Head as Head
+    from neurotape.nvm.machine import Layer as Layer
+    from neurotape.nvm.machine import Machine as Machine
+    from neurotape.nvm.machine import Pathway as Pathway
+    from neurotape.nvm.machine import Sense as Sense
+    from neurotape.report.pages import write_report as write_report
+    from neurotape.workflows.induction import induce as induce
+    from neurotape.workflows.run import Run as Run
+    from neurotape.workflows.studies import reproduce as reproduce
+    from neurotape.workflows.training import load as load
+    from neurotape.workflows.training import resume as resume
+    from neurotape.workflows.training import train as train
+
+_HOMES = {
+    "errors": ("NoAnswerError", "TrainingError", "UserError"),
+    "nvm.machine": ("Head", "Layer", "Machine", "Pathway", "Sense"),
+    "report.pages": ("write_report",),
+    "workflows.induction": ("induce",),
+    "workflows.run": ("Run",),
+    "workflows.studies": ("reproduce",),
+    "workflows.training": ("load", "resume", "train"),
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"neurotape.{home}"), name)
+    raise AttributeError(f"module 'neurotape' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

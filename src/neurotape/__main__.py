@@ -1,0 +1,3 @@
+from neurotape.cli.main import main
+
+main()

@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from cyclopts import Parameter
+
+from neurotape.errors import UserError
+from neurotape.options import read_toml
+
+RunPath = Annotated[Path, Parameter(help="A run folder.")]
+Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
+Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
+Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]
+Seed = Annotated[int | None, Parameter(help="The first trial's seed. Default: 0.")]
+Trials = Annotated[int | None, Parameter(help="How many trials, on consecutive seeds.")]
+Config = Annotated[Path | None, Parameter(help="A TOML file of options; those given here win.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Where:
+    workers: Annotated[int | None, Parameter(help="Cores to use. Default: all.")] = None
+    cluster: Annotated[str | None, Parameter(help="A Dask scheduler's address.")] = None
+    quiet: Annotated[bool | None, Parameter(negative="", help="Show no progress.")] = None
+
+
+Tensorboard = Annotated[bool | None, Parameter(negative="", help="Write TensorBoard logs too.")]
+
+
+def _bare(kind: Any) -> Any:
+    if get_origin(kind) in (Union, UnionType):
+        (kind,) = set(get_args(kind)) - {NoneType}
+    return get_args(kind)[0] if get_origin(kind) is Annotated else kind
+
+
+def overrides_of(settings: type) -> Any:
+    """Settings as flags that default to None, since the real defaults depend on task and preset."""
+    fields = [
+        (
+            field.name,
+            Annotated[
+                _bare(field.type) | None, Parameter(help=field.metadata["help"], group="Settings")
+            ],
+            None,
+        )
+        for field in dataclasses.fields(settings)
+    ]
+    flags = dataclasses.make_dataclass(settings.__name__, fields, frozen=True, kw_only=True)
+    flags.__module__ = __name__  # cyclopts does not look inside classes of the standard library
+    return Annotated[flags | None, Parameter(name="*")]
+
+
+def given(*groups: Any, config: Path | None = None, **flags: Any) -> dict[str, Any]:
+    """The options that the user gave, on top of those in their config file."""
+    for group in filter(None, groups):
+        flags |= vars(group)
+    from_file = {
+        key.replace("-", "_"): v for key, v in (read_toml(config) if config else {}).items()
+    }
+    for name in from_file.keys() & {"model", "task"}:
+        raise UserError(f"{config} cannot set the {name}; give it on the command line")
+    return from_file | {name: value for name, value in flags.items() if value is not None}

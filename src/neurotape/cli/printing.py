@@ -1,0 +1,108 @@
+"""Results on stdout."""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+_FIGURES = {
+    "train_greedy": "train\ngreedy",
+    "train_sampled": "train\nsampled",
+    "heldout_greedy": "held-out\ngreedy",
+    "heldout_sampled": "held-out\nsampled",
+}
+_SOLVED = 0.99
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headers, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=200)).print(table)
+
+
+def print_summary(summary: Mapping[str, Any], *, as_json: bool) -> int:
+    """Print a run's scores, and return the exit status."""
+    programs = summary["model"] == "induce"
+    if as_json:
+        print_json(summary)
+    elif programs:
+        _print_programs(summary)
+    else:
+        _print_scores(summary)
+    return int(programs and not any(trial["solved"] for trial in summary["trials"]))
+
+
+def _print_scores(summary: Mapping[str, Any]) -> None:
+    trials, figures = summary["trials"], [name for name in _FIGURES if name in summary]
+    tasks = list(trials[0].get("tasks", {}))
+    print_table(
+        ["seed", "score", *tasks, *(_FIGURES[name] for name in figures), "steps", "seconds"],
+        (
+            [
+                trial["seed"],
+                f"{trial['score']:.3f}",
+                *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
+                *(f"{trial[name]:.3f}" for name in figures),
+                trial["steps"],
+                f"{trial['seconds']:.1f}",
+            ]
+            for trial in trials
+        ),
+    )
+    solved = sum(trial["score"] > _SOLVED for trial in trials)
+    inputs = "held-out" if "heldout_greedy" in summary else "all"
+    print(
+        f"\nGreedy success on {inputs} inputs: {summary['score']:.3f}; "
+        f"{solved} of {len(trials)} trials above {_SOLVED}."
+    )
+    _print_folder(summary)
+
+
+def _print_programs(summary: Mapping[str, Any]) -> None:
+    trials = summary["trials"]
+    best = next(trial for trial in trials if trial["seed"] == summary["best_seed"])
+    if best["solved"]:
+        print(
+            f"Found in {best['seconds']:.0f} s, at attempt {best['attempts']} ({best['machine']}):"
+        )
+    else:
+        print(f"No program fits, after {best['attempts']} attempts in {best['seconds']:.0f} s.")
+    if best["program"]:
+        print("" if best["solved"] else "The closest:\n", best["program"], sep="\n", end="\n\n")
+    for check in best["checks"]:
+        right = check["inputs"] - check["wrong"]
+        print(f"Right on {right:,} of {check['inputs']:,}: {check['on']}")
+    if best["rejected"]:
+        print(f"The held-out examples first ruled out {best['rejected']} other program(s).")
+    for mistake in best["mistakes"]:
+        words = {
+            key: "no answer" if text is None else f"[{_cut(text)}]" for key, text in mistake.items()
+        }
+        print(f"  {words['input']} should give {words['wanted']}; got {words['got']}")
+    if len(trials) > 1:
+        print(
+            f"{sum(trial['solved'] for trial in trials)} of {len(trials)} trials found a program."
+        )
+    _print_folder(summary)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _print_folder(summary: Mapping[str, Any]) -> None:
+    folder = shlex.quote(summary["run"])
+    if summary["unfinished"]:
+        print(f"{summary['unfinished']} more trials are unfinished: neurotape resume {folder}")
+    print(f"Run folder: {folder}")

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from neurotape.cli import flags
+from neurotape.cli.printing import print_json
+
+
+def report(
+    *runs: Annotated[Path, Parameter(help="A run or study folder, or several runs to compare.")],
+    out: Annotated[
+        Path | None, Parameter(help="A folder or .html file. Default: the first run's folder.")
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Write one self-contained HTML page."""
+    from neurotape.report.pages import write_report
+
+    page = write_report(*runs, out=out)
+    print_json({"report": str(page)}) if as_json else print(page)

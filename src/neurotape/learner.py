@@ -1,0 +1,31 @@
+"""The protocol between a model and `runs/`, which checkpoints, resumes and spreads its trials."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeVar
+
+from jaxtyping import Array, PRNGKeyArray, Shaped
+
+State = TypeVar("State")
+
+
+class Learner(Protocol[State]):
+    """Training as pure functions of a state: a PyTree of arrays that holds all that changes."""
+
+    @property
+    def total_steps(self) -> int:
+        """The most steps that a trial takes."""
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """Text that a checkpoint needs to make sense alone, such as the symbol table."""
+
+    def init(self, key: PRNGKeyArray) -> State: ...
+
+    def advance(self, state: State) -> tuple[State, Mapping[str, Shaped[Array, ""]]]:
+        """Train for one compiled chunk. A GPU runs several trials by `vmap` of this.
+
+        The metrics hold `step`, `loss` and `done`, and whatever else is worth a curve.
+        """
+
+    def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
+        """Score on fresh episodes: `metric` (a name), `score`, and other JSON values."""

@@ -1,0 +1,1 @@
+"""The Neural Virtual Machine and its training."""

@@ -1,0 +1,74 @@
+"""An epoch is computed in blocks of episodes small enough to stay in a core's cache.
+
+Cores share out the blocks, and the blocks' results are added in one fixed order, so the
+result is the same, bit for bit, on any number of cores.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from jaxtyping import Array, Int, PyTree
+
+_LARGEST_BLOCK = 640
+_SMALLEST_BLOCK = 128
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_AXIS = "cores"
+_WHOLE = jax.sharding.PartitionSpec()
+
+
+@dataclass(frozen=True)
+class Blocks:
+    count: int
+    size: int
+    cores: int = 1
+
+    @staticmethod
+    def plan(episodes: int, group: int, devices: int) -> "Blocks":
+        """Equal blocks of whole groups, and an even number of them where possible."""
+        counts = [
+            count
+            for count in range(1, episodes // _SMALLEST_BLOCK + 1)
+            if episodes % (count * group) == 0
+        ]
+        small = [count for count in counts if episodes // count <= _LARGEST_BLOCK]
+        count = min(small, key=lambda each: (each % 2, each), default=max(counts, default=1))
+        cores = max(cores for cores in range(1, devices + 1) if count % cores == 0)
+        return Blocks(count, episodes // count, cores)
+
+    @property
+    def _mesh(self) -> jax.sharding.Mesh:
+        return jax.sharding.Mesh(np.array(jax.local_devices()[: self.cores]), (_AXIS,))
+
+    def place(self, arrays: PyTree) -> PyTree:
+        """Put a copy on each core."""
+        return jax.device_put(arrays, jax.sharding.NamedSharding(self._mesh, _WHOLE))
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Compile a function, which may call `own` and `total`, to run on every core at once."""
+        if self.cores > 1:
+            function = jax.shard_map(
+                function, mesh=self._mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False
+            )
+        on_cpu = jax.default_backend() == "cpu"
+        compiled = jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu else None)
+        # Arguments placed as the results are do not cause a second compilation.
+        return lambda *arguments: compiled(*self.place(arguments))
+
+    def own(self) -> Int[Array, " blocks"]:
+        """The numbers of the blocks that this core computes."""
+        share = self.count // self.cores
+        return jnp.arange(share) + (share * jax.lax.axis_index(_AXIS) if self.cores > 1 else 0)
+
+    def total(self, per_block: PyTree) -> PyTree:
+        """Sum over the first axis, across all cores."""
+        first, unravel = ravel_pytree(jax.tree.map(lambda leaf: leaf[0], per_block))
+        flat = jax.vmap(lambda block: ravel_pytree(block)[0])(per_block)
+        if self.cores > 1:
+            flat = jax.lax.all_gather(flat, _AXIS, tiled=True)
+        ordered, _ = jax.lax.scan(lambda sum_, row: (sum_ + row, None), jnp.zeros_like(first), flat)
+        return unravel(ordered)

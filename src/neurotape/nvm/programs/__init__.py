@@ -1,0 +1,1 @@
+"""Finite-state programs: learning, extracting, checking and printing them."""

@@ -1,0 +1,106 @@
+"""The search for a program: which attempts to make, and what each of them yields.
+
+It is given examples and nothing else. Attempts come in rounds, each planned from the results of
+those before, so the outcome depends on the seed and not on how many cores share the work.
+"""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from neurotape.nvm.programs import attempt
+from neurotape.nvm.programs.attempt import Plan
+from neurotape.nvm.programs.execution import answers
+from neurotape.nvm.programs.extraction import GUIDING_EXAMPLES, extract, minimise
+from neurotape.nvm.programs.ladder import Pair, Rung, ladder
+from neurotape.nvm.programs.program import Program
+from neurotape.nvm.trainer import Training
+
+_OPENING_ROUNDS = 2
+_FAVOURITES, _TRIES_PER_FAVOURITE = 3, 3
+_HELD_OUT = 0.2
+
+VERDICTS = ("lesson", "training", "held-out", "fits")
+
+
+class Found(NamedTuple):
+    """What an attempt yields. `verdict` names the first examples that it got wrong, if any."""
+
+    verdict: str  # one of VERDICTS
+    fit: float  # the share of the lesson that the controller got right
+    epochs: int
+    program: Program | None
+    training: Training | None
+
+
+@dataclass(frozen=True)
+class Search:
+    training: Sequence[Pair]
+    held_out: Sequence[Pair]
+    symbols: int  # counting the padding
+
+    @cached_property
+    def lesson(self) -> list[Pair]:
+        return attempt.lesson(self.training)
+
+    @cached_property
+    def rungs(self) -> list[Rung]:
+        return ladder(self.training, self.symbols)
+
+    def plan_round(
+        self, seed: int, number: int, history: Sequence[Mapping[str, Any]]
+    ) -> list[Plan]:
+        """Every rung once, then more restarts on those that have lately come closest."""
+        rng = random.Random(f"{seed} {number}")
+        if number < _OPENING_ROUNDS:
+            rungs = [rung for rung in self.rungs if rung.opening]
+        else:
+
+            def promise(rung: Rung) -> float:
+                fits = sorted(row["fit"] for row in history if row["machine"] == rung.name)
+                return (fits[-1] if fits else 0) * rng.uniform(0.7, 1)
+
+            favourites = sorted(self.rungs, key=promise, reverse=True)[:_FAVOURITES]
+            rungs = sorted(self.rungs, key=lambda rung: rung.opening)
+            rungs += favourites * _TRIES_PER_FAVOURITE
+        return [
+            Plan(
+                rung,
+                seed=rng.randrange(2**31),
+                epochs=300 if number < _OPENING_ROUNDS else rng.choice([400, 400, 1000]),
+                entropy=0.2 if number == 0 else rng.choice([0.05, 0.2, 0.2, 0.3]),
+                sees_output=number == 0 or rng.random() < 0.5,
+                first_lengths=0.8 if number == 0 else rng.choice([0.4, 0.8, 1.0]),
+            )
+            for rung in rungs
+        ]
+
+    def attempt(self, plan: Plan, best_fit: float) -> Found:
+        """A controller that fails its lesson is read only if it is the best so far."""
+        trainer = attempt.trainer_for(plan.rung, self.lesson, self.symbols)
+        trained = attempt.train(plan, trainer, self.lesson)
+        fit, epochs = float(trained.right[: len(self.lesson)].mean()), int(trained.training.epoch)
+        program = extract(trained, trainer.layout) if fit == 1 or fit > best_fit else None
+        if fit < 1 or program is None:
+            return Found("lesson", fit, epochs, program, None)
+        others = [pair for pair in self.training[: 2 * GUIDING_EXAMPLES] if pair not in self.lesson]
+        program = minimise(program, [*self.lesson, *others][:GUIDING_EXAMPLES])
+        for name, pairs in (("training", self.training), ("held-out", self.held_out)):
+            if answers(program, [items for items, _ in pairs]) != [list(y) for _, y in pairs]:
+                return Found(name, fit, epochs, program, None)
+        return Found("fits", fit, epochs, program, trained.training)
+
+
+def split(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
+    """Hold out the longest fifth, but never the only examples that have some symbol."""
+    shuffled = random.Random(seed).sample(sorted(pairs), len(pairs))
+    shuffled.sort(key=lambda pair: len(pair[0]))
+    cut = len(pairs) - max(round(_HELD_OUT * len(pairs)), 1)
+    training, held_out = shuffled[:cut], list[Pair]()
+    seen = {symbol for items, answer in training for symbol in (*items, *answer)}
+    for items, answer in shuffled[cut:]:
+        (held_out if seen.issuperset([*items, *answer]) else training).append((items, answer))
+        seen.update(items, answer)
+    return random.Random(seed).sample(training, len(training)), held_out

@@ -1,0 +1,99 @@
+"""One episode in words, tick by tick, for pictures."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Int
+
+from neurotape.data.alphabet import Alphabet
+from neurotape.nvm.engine import Engine, halting
+from neurotape.nvm.episodes import Episodes
+from neurotape.nvm.machine import OUTPUT, Gate, Layout
+
+
+class Tape(NamedTuple):
+    cells: list[str]  # "" is blank
+    heads: list[int]
+
+
+class Tick(NamedTuple):
+    layers: dict[str, str]  # as the controller saw them
+    gates: dict[str, str]  # "" for one that changes nothing
+    tapes: dict[str, Tape]
+    emitted: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    input: list[str]
+    target: list[str]
+    ticks: list[Tick]
+
+    @property
+    def output(self) -> list[str]:
+        return [tick.emitted for tick in self.ticks if tick.emitted]
+
+
+def record(
+    engine: Engine,
+    episode: Episodes,
+    choices: tuple[Int[Array, "ticks 1"], ...],
+    alphabet: Alphabet,
+) -> Trace:
+    """Replay one episode's gate choices."""
+    layout, machine = engine.layout, engine.layout.machine
+    plastic = [pathway for pathway in machine.pathways if pathway.plastic]
+    episode = jax.tree.map(jnp.asarray, episode)
+
+    def tick(memory: Any, step: tuple[Array, tuple[Array, ...]]) -> tuple[Any, tuple]:
+        memory = engine.feed(memory, episode, step[0])
+        values = [engine.value(memory, layer.name) for layer in machine.layers]
+        tables = [engine.table(memory, pathway) for pathway in plastic]
+        memory = engine.step(memory, episode, step[1])
+        return memory, (values, tables, engine.value(memory, OUTPUT), halting(machine, step[1]))
+
+    steps = (jnp.arange(len(choices[0])), choices)
+    recorded = jax.jit(lambda: jax.lax.scan(tick, engine.start(episode), steps)[1])()
+    (values, tables, outputs, halts), chosen, own = jax.tree.map(
+        lambda array: array[..., 0].tolist(), jax.device_get((recorded, choices, episode))
+    )
+
+    def word(layer: str, value: int) -> str:
+        return "".join(alphabet.decode([value])) if layout.holds(layer) == "symbols" else str(value)
+
+    fed, ticks = [word(OUTPUT, value) for value in own.inputs[: own.length]], []
+    for time in range(min(own.ticks, len(outputs))):
+        held = {layer.name: each[time] for layer, each in zip(machine.layers, values, strict=True)}
+        tapes = (
+            {"input": Tape(fed, [held[h.address] for h in machine.heads])} if machine.heads else {}
+        )
+        for pathway, table in zip(plastic, tables, strict=True):
+            size = layout.size(pathway.source, cells=own.length)
+            cells = [word(pathway.target, value) for value in table[time][:size]]
+            tapes[f"memory at {pathway.source}"] = Tape(cells, [held[pathway.source]])
+        gates = dict(
+            _gate_words(layout, alphabet, gate, choice[time])
+            for gate, choice in zip(machine.gates, chosen, strict=True)
+        )
+        emitted = word(OUTPUT, outputs[time]) if time >= own.first_scored else ""
+        ticks.append(Tick({name: word(name, v) for name, v in held.items()}, gates, tapes, emitted))
+        if halts[time]:
+            break
+    return Trace(alphabet.decode(own.inputs), alphabet.decode(own.targets), ticks)
+
+
+def _gate_words(layout: Layout, alphabet: Alphabet, gate: Gate, choice: int) -> tuple[str, str]:
+    if gate.learns:
+        return f"learn {gate.pathways[0].name}", "store" * choice
+    pathway = gate.pathways[choice]
+    label = f"into {pathway.target}"
+    if pathway.halts:
+        return label, "halt"
+    if pathway.load is not None and not pathway.plastic:
+        symbolic = layout.holds(pathway.target) == "symbols"
+        return label, "".join(alphabet.decode([pathway.load])) if symbolic else str(pathway.load)
+    if pathway.shift:
+        return label, f"{pathway.shift:+}"
+    return label, "" if pathway.source == pathway.target else pathway.source

@@ -1,0 +1,50 @@
+"""Settings are frozen dataclasses. This checks plain values, from any source, against one."""
+
+import dataclasses
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import msgspec
+
+from neurotape.errors import UserError, unknown
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+def option(default: Any, help: str) -> Any:
+    """A dataclass field with the line that `--help` shows for it."""
+    return dataclasses.field(default=default, metadata={"help": help})
+
+
+def check(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values as the dataclass's fields need them, or an error that names the wrong one."""
+    types = {field.name: field.type for field in dataclasses.fields(kind)}
+    named = {key.replace("-", "_"): value for key, value in values.items()}
+    for name in named:
+        if name not in types:
+            raise unknown("setting", name, types)
+    return {name: checked(name, value, types[name]) for name, value in named.items()}
+
+
+def checked(name: str, value: Any, kind: Any) -> Any:
+    try:
+        value = msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        fix = f"choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else error
+        raise UserError(f"{name} cannot be {value!r}: {fix}") from None
+    if isinstance(value, float) and not math.isfinite(value):
+        raise UserError(f"{name} cannot be {value}: give a finite number")
+    return value
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"cannot read {path} as UTF-8 TOML: {error}") from None

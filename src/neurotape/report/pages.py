@@ -1,0 +1,104 @@
+"""Reports: one self-contained HTML page for a run, several runs, or a study."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from neurotape.errors import UserError
+from neurotape.nvm.programs.listing import lines
+from neurotape.report import tables
+from neurotape.report.diagram import lay_out
+from neurotape.report.figures import comparison_svg
+from neurotape.report.statistics import difference_p_value
+from neurotape.runs.folder import write_atomically
+from neurotape.workflows.induced import Induced
+from neurotape.workflows.results import Figure, Results, RunResults, gather
+from neurotape.workflows.run import Run
+from neurotape.workflows.studies import Study
+from neurotape.workflows.training import load
+
+_SIGNATURE = '<meta name="generator" content="neurotape">'
+_TEMPLATES = Environment(
+    loader=PackageLoader("neurotape.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_report(*runs: Run | Study | Path | str, out: Path | str | None = None) -> Path:
+    """Write report.html into `out` (or that .html file), by default the first run's folder."""
+    paths = [run.path if isinstance(run, Run | Study) else Path(run) for run in runs]
+    if not paths:
+        raise UserError("give a run folder to report on")
+    if len(paths) == 1 and Study.is_at(paths[0]):
+        results, details = Study(paths[0]).results(), list[dict[str, Any]]()
+    else:
+        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)])
+    name = "report.html" if len(paths) == 1 else "comparison.html"
+    page = Path(out or paths[0])
+    page = page if page.suffix.lower() in (".html", ".htm") and not page.is_dir() else page / name
+    if page.exists() and _SIGNATURE.encode() not in page.read_bytes()[:500]:
+        raise UserError(f"{page} exists and is not a neurotape report; choose another --out")
+    html = _TEMPLATES.get_template("report.html").render(
+        results=results,
+        measure=tables.LABELS.get(results.measure, results.measure),
+        table=tables.comparison_table(results),
+        figures=_figures(results),
+        settings=tables.settings_table(results.runs) if details else None,
+        details=details,
+        trial_tables=[]
+        if details
+        else [(run.name, tables.trial_table(run)) for run in results.runs],
+    )
+    write_atomically(page, html)
+    return page
+
+
+def _of_runs(runs: list[Run]) -> tuple[Results, list[dict[str, Any]]]:
+    names = [run.path.resolve().name for run in runs]
+    if len(set(names)) < len(names):
+        names = [str(run.path) for run in runs]
+    gathered = [gather(name, run.folder) for name, run in zip(names, runs, strict=True)]
+    title = (
+        f"{runs[0].spec.model} {runs[0].spec.task}"
+        if len(runs) == 1
+        else f"{len(runs)} runs compared"
+    )
+    return Results(title, gathered), list(map(_details, runs, gathered))
+
+
+def _details(run: Run, results: RunResults) -> dict[str, Any]:
+    details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
+    details |= dict.fromkeys(["best", "diagram", "trace"])
+    if not results.trials:
+        return details
+    if isinstance(run, Induced):
+        details["best"] = next(trial for trial in results.trials if trial["seed"] == run.best_seed)
+        if not run.solved:
+            return details
+        details["diagram"] = lay_out(lines(run.program, run.alphabet))
+    return details | {"trace": run.trace()}
+
+
+def _figures(results: Results) -> list[dict[str, Any]]:
+    by_name = {run.name: run for run in results.runs if run.curves}
+    drawn = []
+    for figure in results.figures or [Figure("Learning", list(by_name), histogram=True)]:
+        runs = [by_name[name] for name in figure.runs if name in by_name]
+        if not runs:
+            continue
+        values = [run.values(results.measure) for run in runs]
+        testable = len(runs) == 2 and min(map(len, values)) > 1
+        drawn.append(
+            {
+                "title": figure.title,
+                # matplotlib has escaped the text in it.
+                "svg": Markup(comparison_svg(runs, results.measure, histogram=figure.histogram)),
+                "p_value": difference_p_value(*values) if testable else None,
+            }
+        )
+    return drawn

@@ -1,0 +1,78 @@
+"""Tables, as headers and rows of text."""
+
+from statistics import fmean, median
+
+from neurotape.report.statistics import mean_interval, share_interval
+from neurotape.workflows.results import Results, RunResults
+
+Table = tuple[list[str], list[list[str]]]
+
+LABELS = {
+    "score": "score",
+    "train_greedy": "greedy success, training inputs",
+    "train_sampled": "sampled success, training inputs",
+    "heldout_greedy": "greedy success, held-out inputs",
+    "heldout_sampled": "sampled success, held-out inputs",
+}
+
+
+def comparison_table(results: Results) -> Table:
+    above = f"above {results.threshold}"
+    rows = [_comparison_row(run, results, above) for run in results.runs]
+    order = ["run", "published", above, "95% CI, trials", "mean", "95% CI, mean"]
+    order += ["worst task", "held-out greedy", "median steps", "mean seconds"]
+    headers = [header for header in order if any(row.get(header) for row in rows)]
+    return headers, [[row.get(header, "") for header in headers] for row in rows]
+
+
+def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, str]:
+    row = {"run": run.name, "published": run.published}
+    values = run.values(results.measure)
+    if not values:
+        return row | {above: "no result"}
+    count = sum(value > results.threshold for value in values)
+    low, high = (share * len(values) for share in share_interval(count, len(values)))
+    row |= {
+        above: f"{count} of {len(values)}",
+        "mean": f"{fmean(values):.3f}",
+        "median steps": f"{median(run.values('steps')):,.0f}",
+        "mean seconds": f"{fmean(run.values('seconds')):.1f}",
+    }
+    if len(values) > 1:
+        row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
+        row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
+    if held_out := run.values("heldout_greedy"):
+        row["held-out greedy"] = f"{fmean(held_out):.3f}"
+    if tasks := run.trials[0].get("tasks"):
+        means = {task: fmean(t["tasks"][task]["score"] for t in run.trials) for task in tasks}
+        worst = min(means, key=means.__getitem__)
+        row["worst task"] = f"{worst} {means[worst]:.3f}"
+    return row
+
+
+def trial_table(run: RunResults) -> Table:
+    figures = [name for name in LABELS if run.values(name)]
+    tasks = list(run.trials[0].get("tasks", {})) if run.trials else []
+    rows = [
+        [
+            str(trial["seed"]),
+            *(f"{trial[name]:.3f}" for name in figures),
+            *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
+            f"{trial['steps']:,}",
+            f"{trial['seconds']:.1f}",
+        ]
+        for trial in run.trials
+    ]
+    return ["seed", *(LABELS[name] for name in figures), *tasks, "steps", "seconds"], rows
+
+
+def settings_table(runs: list[RunResults]) -> Table:
+    """All of one run's settings, or those in which several runs differ."""
+    names = dict.fromkeys(name for run in runs for name in run.settings)
+    rows = [[name, *(str(run.settings.get(name, "")) for run in runs)] for name in names]
+    shown = [
+        row
+        for row in rows
+        if len(set(row[1:])) > 1 or (len(runs) == 1 and row[1] not in ("", "None"))
+    ]
+    return ["setting", *(run.name for run in runs)], shown

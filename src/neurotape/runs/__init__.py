@@ -1,0 +1,1 @@
+"""Run folders, and the loop that trains any learner's trials."""

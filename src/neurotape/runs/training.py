@@ -1,0 +1,116 @@
+"""Trains the unfinished trials of some runs, shift by shift, saving after each."""
+
+import shlex
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from neurotape.errors import TrainingError, UserError, import_extra
+from neurotape.runs.folder import Row, RunFolder, exclusive
+from neurotape.runs.progress import Reporter, reporting
+from neurotape.runs.shift import Outcome, Trial, work_shift
+from neurotape.runs.spec import Build
+from neurotape.runs.workers import Workers, open_workers
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How training is carried out. None of it changes a result."""
+
+    workers: int | None = None
+    cluster: str | None = None
+    tensorboard: bool = False
+    quiet: bool = False
+
+    def __post_init__(self) -> None:
+        # Fail before a run folder is made, not after.
+        if not (self.workers is None or (isinstance(self.workers, int) and self.workers >= 0)):
+            raise UserError(f"workers cannot be {self.workers!r}; give a count, or 0 for none")
+        if self.tensorboard:
+            import_extra("tensorboardX", "tensorboard")
+        if self.cluster:
+            import_extra("distributed", "cluster")
+
+
+@contextmanager
+def resumable(path: Path) -> Iterator[None]:
+    """On Ctrl-C, say how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"to go on: neurotape resume {shlex.quote(str(path))}") from None
+
+
+def train_runs(runs: Sequence[RunFolder], build: Build, execution: Execution, label: str) -> None:
+    """A trial that fails keeps its last good checkpoint, and the others finish before the error."""
+    with ExitStack() as stack:
+        for run in runs:
+            stack.enter_context(exclusive(run.path))
+        waiting = deque(
+            (run, seed) for run in runs for seed in run.spec.seeds if not run.trial(seed).result()
+        )
+        if not waiting:
+            return
+        reporter = stack.enter_context(reporting(label, len(waiting), quiet=execution.quiet))
+        workers = stack.enter_context(
+            open_workers(len(waiting), execution.workers, execution.cluster)
+        )
+        try:
+            failures = _work(waiting, build, workers, reporter, execution.tensorboard)
+        except BrokenExecutor:
+            failures = [
+                "a worker was killed, perhaps for lack of memory; resume with fewer --workers"
+            ]
+    if failures:
+        others = f" ({len(failures) - 1} more failed)" if len(failures) > 1 else ""
+        raise TrainingError(failures[0] + others)
+
+
+def _work(
+    waiting: deque[tuple[RunFolder, int]],
+    build: Build,
+    workers: Workers,
+    reporter: Reporter,
+    tensorboard: bool,
+) -> list[str]:
+    working: dict[Future[list[Outcome]], RunFolder] = {}
+    failures, finished, total = [], 0, len(waiting)
+    while waiting or working:
+        while waiting and len(working) < workers.slots():
+            run, trials = waiting[0][0], list[Trial]()
+            while waiting and waiting[0][0] is run and len(trials) < workers.batch:
+                seed = waiting.popleft()[1]
+                trials.append(Trial(seed, run.trial(seed).checkpoint()))
+            working[workers.executor.submit(work_shift, build, run.spec, trials)] = run
+        for future in wait(working, timeout=5, return_when=FIRST_COMPLETED).done:
+            run = working.pop(future)
+            for outcome in future.result():
+                trial = run.trial(outcome.seed)
+                trial.save(outcome.checkpoint, outcome.rows, outcome.result)
+                if tensorboard:
+                    _log_scalars(trial.path / "tensorboard", outcome.rows)
+                step = outcome.rows[-1]["step"] if outcome.rows else 0
+                ended = bool(outcome.result or outcome.failure)
+                finished += ended
+                if outcome.failure:
+                    failures.append(
+                        f"seed {outcome.seed}: {outcome.failure}. The last good checkpoint is "
+                        f"{trial.checkpoint_path}; try a lower --learning-rate"
+                    )
+                if not ended:
+                    waiting.appendleft((run, outcome.seed))
+                status = f"{finished} of {total} trials done, seed {outcome.seed} at step {step}"
+                reporter.update(trial.path, 1 if ended else step / outcome.total_steps, status)
+    return failures
+
+
+def _log_scalars(folder: Path, rows: list[Row]) -> None:
+    tensorboard = import_extra("tensorboardX", "tensorboard")
+    suffix = f".{rows[0]['step'] if rows else 0:010}"  # a file a shift, in order
+    with tensorboard.SummaryWriter(str(folder), filename_suffix=suffix) as writer:
+        for row in rows:
+            for name in row.keys() - {"step"}:
+                writer.add_scalar(name, row[name], row["step"])

@@ -1,0 +1,18 @@
+"""What is built in, each with a line about it."""
+
+from neurotape.nvm.presets import PRESETS
+from neurotape.nvm.programs.tasks import RULES
+from neurotape.nvm.tasks import TASKS
+from neurotape.options import read_toml
+from neurotape.workflows.catalogue import MODELS
+from neurotape.workflows.study_plan import builtin_studies
+
+
+def contents() -> dict[str, dict[str, str]]:
+    return {
+        "induce": {name: rule.__doc__ or "" for name, rule in RULES.items()},
+        "models": {name: model.about for name, model in MODELS.items()},
+        "train nvm": {name: task.__doc__ or "" for name, task in TASKS.items()},
+        "presets": PRESETS,
+        "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()},
+    }

@@ -1,0 +1,86 @@
+"""From a user's request to the spec of an NVM run, and from a spec back to its learner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from neurotape.data.examples import check_limits
+from neurotape.errors import UserError
+from neurotape.nvm import presets, problem
+from neurotape.nvm.learner import NvmLearner
+from neurotape.nvm.machine import Machine
+from neurotape.nvm.problem import Problem
+from neurotape.nvm.settings import MAX_LENGTH, MAX_SYMBOLS, Settings
+from neurotape.nvm.tasks import TASKS, all_lists
+from neurotape.runs.spec import Spec
+from neurotape.workflows.own_task import (
+    OwnTask,
+    TaskLike,
+    apply_function,
+    describe_examples,
+    gather_examples,
+)
+
+_TASK_SIZES = ("length", "symbols", "repeats")
+
+
+def plan(
+    task: TaskLike, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
+) -> tuple[Spec, str]:
+    """The spec, and a line that says what was read and which machine will learn it."""
+    chosen = dict(chosen)
+    machine = chosen.pop("machine", None)
+    if not isinstance(machine, Machine | None):
+        raise UserError("machine must be a neurotape.Machine, given from Python")
+    is_builtin = isinstance(task, str) and set(task.split("+")) <= TASKS.keys()
+    settings = presets.resolve(str(task) if is_builtin else None, preset, chosen)
+    if is_builtin:
+        name, own = str(task), OwnTask(machine=machine)
+    else:
+        if callable(task):
+            sizes = (settings.symbols or 4, settings.length or 4)
+            inputs = all_lists(*sizes, repeats=settings.repeats is not False)
+            name, examples = apply_function(task, inputs)
+        else:
+            name, examples = gather_examples(task, TASKS)
+            _refuse_sizes(chosen, name)
+        check_limits(examples, name, MAX_LENGTH, MAX_SYMBOLS)
+        own = OwnTask(examples, machine)
+    spec = Spec("nvm", name, preset, tuple(seeds), asdict(settings), own.dump())
+    return spec, _describe(problem_of(spec), settings)
+
+
+def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:
+    for size in _TASK_SIZES:
+        if chosen.get(size) is not None:
+            raise UserError(f"the examples in {name} fix the {size}; leave out --{size}")
+
+
+def settings_of(spec: Spec) -> Settings:
+    return presets.resolve(None, "default", spec.settings)
+
+
+def problem_of(spec: Spec) -> Problem:
+    own, settings = OwnTask.load(spec.task_data), settings_of(spec)
+    if own.examples:
+        return problem.from_examples(spec.task, own.examples, settings, own.machine)
+    return problem.from_tasks(spec.task, settings, own.machine)
+
+
+def build(spec: Spec) -> NvmLearner:
+    return NvmLearner(problem_of(spec), settings_of(spec))
+
+
+def _describe(task: Problem, settings: Settings) -> str:
+    lengths = [len(items) for part in task.parts for items, _ in part.examples]
+    machine = task.layout.machine
+    return (
+        f"{'+'.join(part.name for part in task.parts)}: "
+        f"{describe_examples(lengths, task.alphabet)}; {settings.holdout:.0%} held out.\n"
+        f"Machine: layers {', '.join(layer.name for layer in machine.layers)}; "
+        f"{machine.actions} gate settings a tick; {task.ticks} ticks; {settings.engine} engine."
+    )
+
+
+def has_own_examples(spec: Spec) -> bool:
+    return bool(OwnTask.load(spec.task_data).examples)

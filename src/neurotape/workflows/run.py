@@ -1,0 +1,112 @@
+"""A run as users hold it: scores, answers to new inputs, and fresh evaluation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from neurotape.data.alphabet import Alphabet
+from neurotape.errors import UserError
+from neurotape.nvm.trace import Trace
+from neurotape.runs.compilation import enable_cache
+from neurotape.runs.folder import Row, RunFolder
+
+Input = str | Iterable[Any]
+
+
+class Run(ABC):
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder, self.spec = folder, folder.spec
+        enable_cache()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.spec.model} {self.spec.task} in {self.path}>"
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path
+
+    @property
+    def score(self) -> float:
+        """The mean over finished trials."""
+        return self.summary()["score"]
+
+    @property
+    def best_seed(self) -> int:
+        return max(self._finished(), key=self._merit)["seed"]
+
+    def summary(self, trials: Sequence[Row] | None = None) -> Row:
+        """What `--json` prints: each figure's mean over the trials, and the trials."""
+        trials = trials or self._finished()
+        figures = [
+            name
+            for name, value in trials[0].items()
+            if isinstance(value, float) and name != "seconds"
+        ]
+        return {
+            "run": str(self.path),
+            "model": self.spec.model,
+            "task": self.spec.task,
+            "metric": trials[0]["metric"],
+            **{name: fmean(trial[name] for trial in trials) for name in figures},
+            "best_seed": max(trials, key=self._merit)["seed"],
+            "unfinished": len(self.spec.seeds) - len(self.folder.results()),
+            "trials": list(trials),
+        }
+
+    def __call__(self, items: Input, **options: Any) -> list[Any]:
+        """The best trial's answer. A list of ints gets ints back."""
+        items = items if isinstance(items, str) else list(items)
+        (answer,) = self.answers([items], **options)
+        numeric = not isinstance(items, str) and not any(isinstance(each, str) for each in items)
+        return [
+            int(word) if numeric and word.removeprefix("-").isdecimal() else word for word in answer
+        ]
+
+    def encode(self, items: Input) -> list[int]:
+        words = self.alphabet.split(items) if isinstance(items, str) else map(str, items)
+        return self.alphabet.encode(words)
+
+    def _finished(self) -> list[Row]:
+        if results := self.folder.results():
+            return results
+        raise UserError(f"no trial has finished yet; first run: neurotape resume {self.path}")
+
+    def _merit(self, trial: Row) -> tuple[float, ...]:
+        return (trial["score"],)
+
+    @property
+    @abstractmethod
+    def alphabet(self) -> Alphabet: ...
+
+    @abstractmethod
+    def answers(
+        self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
+    ) -> Iterator[list[str]]:
+        """The best trial's answers, in order. Those before a bad input come before its error."""
+
+    @abstractmethod
+    def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
+        """Score every trial afresh, on the run's own task or on other examples."""
+
+    @abstractmethod
+    def trace(self) -> Trace:
+        """One episode of the best trial, tick by tick."""
+
+
+def in_batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    """Like itertools.batched, but the items before a UserError are still yielded."""
+    batch = []
+    try:
+        for item in items:
+            batch.append(item)
+            if len(batch) == size:
+                yield batch
+                batch = []
+    except UserError:
+        if batch:
+            yield batch
+        raise
+    if batch:
+        yield batch

@@ -1,0 +1,102 @@
+"""A study's TOML file, and the runs that its grids of settings expand to."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from neurotape import options
+from neurotape.errors import UserError, unknown
+from neurotape.runs.spec import Spec
+from neurotape.workflows.catalogue import model_named
+from neurotape.workflows.results import Figure
+from neurotape.workflows.seeds import trial_seeds
+
+MAX_CELLS = 1000
+
+Measure = Literal["score", "train_greedy", "train_sampled", "heldout_greedy", "heldout_sampled"]
+
+
+class Definition(msgspec.Struct, forbid_unknown_fields=True):
+    """The TOML file. In `settings` and `grid`, a list is an axis of the grid."""
+
+    title: str = ""
+    about: str = ""
+    trials: int = 5
+    seed: int = 0
+    measure: Measure = "score"
+    threshold: float = 0.99
+    settings: dict[str, Any] = {}
+    grid: list[dict[str, Any]] = []
+    quick: dict[str, Any] = {}
+    figure: list[Figure] = []
+
+
+class Cell(msgspec.Struct):
+    """One point of the grid."""
+
+    name: str
+    folder: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+=-]*$")]
+    published: str
+
+
+def builtin_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("study_files/*.toml"))}
+
+
+def read_study(study: str | Path) -> tuple[Path, Definition]:
+    path = builtin_studies().get(str(study), Path(study))
+    if not path.suffix and not path.is_file():
+        raise unknown("study", str(study), builtin_studies())
+    try:
+        return path, msgspec.convert(options.read_toml(path), Definition)
+    except msgspec.ValidationError as error:
+        raise UserError(f"{path.name}: {error}; docs/studies.md has the format") from None
+
+
+def _points(definition: Definition) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each point's values, and those of them that tell it from the others."""
+    for grid in definition.grid or [{}]:
+        values = {key.replace("-", "_"): v for key, v in (definition.settings | grid).items()}
+        axes = {key: value for key, value in values.items() if isinstance(value, list)}
+        for point in itertools.product(*axes.values()):
+            varied = dict(zip(axes, point, strict=True))
+            yield values | varied, varied if "name" in grid else grid | varied
+
+
+def plan_runs(
+    definition: Definition, overrides: dict[str, Any], path: Path
+) -> list[tuple[Cell, Spec]]:
+    points = list(itertools.islice(_points(definition), MAX_CELLS + 1))
+    if not 1 <= len(points) <= MAX_CELLS:
+        raise UserError(f"{path.name} must have 1 to {MAX_CELLS} runs; change its lists")
+    planned: dict[str, tuple[Cell, Spec]] = {}
+    for number, (values, varied) in enumerate(points, start=1):
+        values = {"seed": definition.seed, "trials": definition.trials} | values | overrides
+        labels = [f"{key}={value}" for key, value in varied.items() if key != "published"]
+        name = " ".join([str(values.pop("name", "")), *labels]).strip() or path.stem
+        try:
+            if name in planned:
+                raise UserError("another run has this name; give each [[grid]] its own")
+            if "task" not in values:
+                raise UserError('no task is given; add one, such as task = "reverse"')
+            task, published = str(values.pop("task")), str(values.pop("published", ""))
+            beside = path.parent / task
+            spec, _ = model_named(values.pop("model", "nvm")).plan(
+                beside if beside.suffix else task,
+                values.pop("preset", "default"),
+                trial_seeds(values.pop("seed"), values.pop("trials")),
+                values,
+            )
+        except UserError as error:
+            raise UserError(f"{path.name}, run {name!r}: {error}") from None
+        slug = re.sub(r"[^\w.+=]+", "-", name, flags=re.ASCII).strip("-.").lower()[:80]
+        planned[name] = (Cell(name, f"{number:02}-{slug}", published), spec)
+    for figure in definition.figure:
+        for name in figure.runs:
+            if name not in planned:
+                raise unknown(f"run in the figure {figure.title!r}:", name, planned)
+    return list(planned.values())

@@ -1,0 +1,149 @@
+"""Using the controllers of a `train nvm` run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, final
+
+import numpy as np
+
+from neurotape import options
+from neurotape.data.alphabet import Alphabet
+from neurotape.data.examples import check_limits
+from neurotape.errors import UserError
+from neurotape.nvm.controller import Controller
+from neurotape.nvm.episodes import Episode, pack
+from neurotape.nvm.learner import NvmLearner, State, play
+from neurotape.nvm.problem import Part
+from neurotape.nvm.settings import MAX_LENGTH, MAX_SYMBOLS, Settings
+from neurotape.nvm.trace import Trace, record
+from neurotape.runs import shift
+from neurotape.runs.folder import Row
+from neurotape.workflows import nvm_runs
+from neurotape.workflows.own_task import gather_examples
+from neurotape.workflows.run import Input, Run, in_batches
+
+_BATCH = 64
+_EVALUATION_SETTINGS = ("length", "symbols", "repeats", "holdout", "ticks", "engine")
+
+
+@final
+class TrainedNvm(Run):
+    @cached_property
+    def learner(self) -> NvmLearner:
+        return nvm_runs.build(self.spec)
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.learner.problem.alphabet
+
+    @property
+    def controller(self) -> Controller:
+        """The best trial's controller, a plain Equinox module."""
+        return self.state(self.best_seed).training.controller
+
+    def state(self, seed: int) -> State:
+        data = self.folder.trial(seed).checkpoint()
+        if data is None:
+            raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
+        return shift.restore(self.learner, data)[0]
+
+    @cached_property
+    def _best(self) -> State:
+        return self.state(self.best_seed)
+
+    def _merit(self, trial: Row) -> tuple[float, ...]:
+        return (trial["score"], trial["train_greedy"], trial["train_sampled"])
+
+    def answers(
+        self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
+    ) -> Iterator[list[str]]:
+        problem, trainer = self.learner.problem, self.learner.trainer
+        trainer = replace(trainer, settings=self._settings({"engine": engine}), devices=1)
+        number = problem.task_number(task)
+        cells = len(self.learner.table.episodes.inputs)
+        for batch in in_batches((self._episode(number, items) for items in inputs), _BATCH):
+            episodes = pack(batch, cells=cells).take(np.arange(_BATCH) % len(batch))
+            rollout = play(trainer, self._best.training, episodes, None)
+            outputs, halted = np.asarray(rollout.outputs), np.cumsum(rollout.halts, axis=0) > 0
+            for index, episode in enumerate(batch):
+                scored = (outputs * ~halted)[episode.first_scored : episode.ticks, index]
+                yield self.alphabet.decode(scored)
+
+    @cached_property
+    def _known(self) -> list[tuple[set[int], set[int]]]:
+        """The lengths and symbols of each task's inputs."""
+        inputs = [[items for items, _ in part.examples] for part in self.learner.problem.parts]
+        return [(set(map(len, own)), set().union(*own)) for own in inputs]
+
+    def _episode(self, task: int, items: Input) -> Episode:
+        """Answers beyond the trained lengths and symbols would be guesses, so they are refused."""
+        numbers, (lengths, symbols) = self.encode(items), self._known[task]
+        episode = self.learner.problem.episode(task, numbers)
+        if not numbers and 0 not in lengths:
+            return episode._replace(ticks=0)  # a blank line stays blank
+        if not min(lengths) <= len(numbers) <= max(lengths):
+            span = " to ".join(map(str, dict.fromkeys([min(lengths), max(lengths)])))
+            raise UserError(
+                f"the input has length {len(numbers)}, and this run was trained on length {span}; "
+                "for any length, use neurotape induce"
+            )
+        if strange := set(numbers) - symbols:
+            symbol = self.alphabet.decode([min(strange)])
+            raise UserError(f"unknown symbol {''.join(symbol)!r}: no input of this task held it")
+        return episode
+
+    def _settings(self, chosen: Mapping[str, Any]) -> Settings:
+        chosen = options.check(Settings, {k: v for k, v in chosen.items() if v is not None})
+        for name in chosen.keys() - _EVALUATION_SETTINGS:
+            raise UserError(f"{name} is fixed by training; vary {', '.join(_EVALUATION_SETTINGS)}")
+        return replace(self.learner.settings, **chosen)
+
+    def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
+        learner = self._learner_for(examples, settings)
+        trials = []
+        for trial in self._finished():
+            own_seed = trial["seed"] + (0 if seed is None else seed + 1)
+            scores = shift.evaluate(learner, self.state(trial["seed"]), own_seed)
+            trials.append({name: trial[name] for name in ("seed", "steps", "seconds")} | scores)
+        return self.summary(trials)
+
+    def _learner_for(self, examples: Any, chosen: Mapping[str, Any]) -> NvmLearner:
+        trained, problem = self.learner.settings, self.learner.problem
+        settings = self._settings(chosen)
+        resized = replace(settings, holdout=0, engine="neural", ticks=None) != replace(
+            trained, holdout=0, engine="neural", ticks=None
+        )
+        if resized or examples is not None:
+            # The trial's split means nothing among other inputs.
+            settings = replace(settings, holdout=0.0)
+        elif settings.holdout > trained.holdout:
+            raise UserError(
+                f"only {trained.holdout} of the inputs were held out of training; "
+                "give --holdout at most that, or 0 to score on all inputs"
+            )
+        if examples is not None:
+            name, found = gather_examples(examples)
+            check_limits(found, name, MAX_LENGTH, MAX_SYMBOLS)
+            pairs = [self.alphabet.encode_example(example, name) for example in found]
+            problem.task_number(None)
+            frame = problem.parts[0].frame._replace(ticks=settings.ticks or problem.ticks)
+            return NvmLearner(replace(problem, parts=(Part(name, frame, [*pairs]),)), settings)
+        if resized and nvm_runs.has_own_examples(self.spec):
+            raise UserError("this run's examples fix the task's size; give other --examples")
+        spec = replace(self.spec, settings=vars(settings))
+        changed = nvm_runs.problem_of(spec)
+        if changed.alphabet.size > problem.alphabet.size:
+            raise UserError(f"this run knows only {len(self.alphabet.symbols)} symbols; use fewer")
+        return NvmLearner(replace(changed, layout=problem.layout), settings)
+
+    def trace(self) -> Trace:
+        learner, state = self.learner, self._best
+        trained, held_out = learner.table.rows(int(state.turn), len(learner.problem.parts) - 1)
+        rows = held_out if len(held_out) else trained
+        # Distinct symbols are the easiest to follow.
+        row = max(rows[:100], key=lambda row: len(set(learner.table.episodes.inputs[:, row])))
+        episodes = learner.table.episodes.take([row])
+        choices = play(learner.trainer, state.training, episodes, None).choices
+        engine = learner.trainer.engine(state.training.codes)
+        return record(engine, episodes, choices, self.alphabet)

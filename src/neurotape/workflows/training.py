@@ -1,0 +1,62 @@
+"""Starting, resuming and opening runs: the Python side of the commands."""
+
+from pathlib import Path
+from typing import Any
+
+from neurotape.runs.folder import RunFolder
+from neurotape.runs.progress import say
+from neurotape.runs.training import Execution, resumable, train_runs
+from neurotape.workflows import induction, induction_task
+from neurotape.workflows.catalogue import build_learner, model_named
+from neurotape.workflows.induced import Induced
+from neurotape.workflows.own_task import TaskLike
+from neurotape.workflows.run import Run
+from neurotape.workflows.seeds import trial_seeds
+from neurotape.workflows.trained_nvm import TrainedNvm
+
+
+def train(
+    model: str,
+    task: TaskLike,
+    *,
+    out: Path | str | None = None,
+    seed: int = 0,
+    trials: int = 1,
+    preset: str = "default",
+    workers: int | None = None,
+    cluster: str | None = None,
+    tensorboard: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Run:
+    """Train on a built-in task, a file of examples, (input, output) pairs, or a function.
+
+    The settings are those of `neurotape train MODEL --help`, with underscores.
+    """
+    execution = Execution(workers, cluster, tensorboard, quiet)
+    spec, description = model_named(model).plan(task, preset, trial_seeds(seed, trials), settings)
+    folder = RunFolder.create(spec, out)
+    say(f"{description}\nRun folder: {folder.path}", quiet=quiet)
+    return finish(folder, execution)
+
+
+def resume(path: Path | str, **execution: Any) -> Run:
+    """Finish a run's unfinished trials. Takes workers, cluster, tensorboard and quiet."""
+    return finish(RunFolder(path), Execution(**execution))
+
+
+def finish(folder: RunFolder, execution: Execution) -> Run:
+    if folder.spec.model == induction_task.MODEL:
+        return induction.finish(folder, execution)
+    with resumable(folder.path):
+        train_runs([folder], build_learner, execution, folder.spec.task)
+    return load(folder.path)
+
+
+def load(path: Path | str) -> Run:
+    """Open a run folder. Nothing in it is executed."""
+    folder = RunFolder(path)
+    if folder.spec.model == induction_task.MODEL:
+        return Induced(folder)
+    model_named(folder.spec.model)
+    return TrainedNvm(folder)
