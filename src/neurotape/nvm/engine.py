@@ -70,6 +70,8 @@ def input_tape(head: Head, episodes: Episodes) -> Int[Array, "cells episodes"]:
         return inputs
     cells = jnp.arange(len(inputs))[:, None]
     split = jnp.where(inputs == head.separator, cells, len(inputs)).min(axis=0, keepdims=True)
+    if head.part == "rest":
+        split = jnp.zeros_like(split)
     if head.part == "before":
         return jnp.where(cells < split, inputs, PADDING)
     return jnp.take_along_axis(inputs, cells + split + 1, axis=0, fill_value=PADDING)

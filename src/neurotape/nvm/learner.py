@@ -140,7 +140,8 @@ def play(
 ) -> Rollout:
     engine = trainer.engine(training.codes)
     cell = trainer.cell(training.controller, engine, training.variation)
-    return roll_out(engine, cell, episodes, trainer.ticks, seed)[0]
+    objections = training.variation.objections if training.variation else None
+    return roll_out(engine, cell, episodes, trainer.ticks, seed, objections=objections)[0]
 
 
 @partial(jax.jit, static_argnums=0)

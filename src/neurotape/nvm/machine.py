@@ -61,12 +61,13 @@ class Sense:
 class Head:
     """At the start of every tick, `register` recalls the input symbol stored at `address`.
 
-    Its tape holds the whole input, or only the `part` before or after the symbol `separator`.
+    Its tape holds the whole input, or only the `part` before or after the symbol `separator`,
+    or the "rest" after the first symbol, so that it reads one cell ahead.
     """
 
     register: str
     address: str
-    part: Literal["all", "before", "after"] = "all"
+    part: Literal["all", "before", "after", "rest"] = "all"
     separator: int = PADDING
 
 
@@ -126,6 +127,14 @@ class Machine:
 
     def _check_kinds(self) -> None:
         holds = {layer.name: layer.holds for layer in self.layers}
+        for name, held in holds.items():
+            if not (
+                held > 0 if isinstance(held, int) else held in ("symbols", "addresses", "cells")
+            ):
+                raise UserError(f"the layer {name!r} holds symbols, addresses, cells or a count")
+        for sense in self.senses:
+            if sense.kind not in ("pattern", "blank", "order"):
+                raise unknown("kind of sense", sense.kind, ("pattern", "blank", "order"))
         for name in [OUTPUT, *([head.register for head in self.heads] or [INPUT])]:
             if holds[name] != "symbols":
                 raise UserError(f"the layer {name!r} must hold symbols")

@@ -79,7 +79,7 @@ class NeuralEngine(Engine):
         if sense.kind == "pattern":
             return memory.activity[sense.layer]
         own = codec.overlaps(self.codes[sense.layer], memory.activity[sense.layer])
-        if sense.other is None:
+        if sense.kind == "blank" or sense.other is None:
             return jnp.stack([own[PADDING], 1 - own[PADDING]])
         # A comparison is a fixed bilinear read-out of the two layers.
         other = codec.overlaps(self.codes[sense.other], memory.activity[sense.other])

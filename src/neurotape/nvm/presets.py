@@ -48,7 +48,20 @@ _PAPER_BY_TASK: dict[str, Values] = {
 # The thesis does not give PPO's settings; docs/thesis.md says how these were chosen.
 _PAPER_PPO_WITH_PLASTICITY: Values = {"learning_rate": 0.03}
 
-_FOR_EXAMPLES: Values = {"reward": "stepwise"}
+_LARGER: Values = {"hidden": 128, "learning_rate": 0.002, "final_rate": 0.25}
+# A machine that halts and moves its own head must explore further before its first reward.
+_FOR_EXAMPLES: Values = {
+    "baseline": "group",
+    "reward": "prefix",
+    "optimism": 3.0,
+    "group": 16,
+    "entropy": 0.25,
+    "hidden": 32,
+    "input_scale": 0.15,
+    "learning_rate": 0.01,
+    "weight_decay": 0.1,
+    "epochs": 4000,
+}
 
 
 def resolve(task: str | None, preset: str, chosen: Mapping[str, Any]) -> Settings:
@@ -69,5 +82,16 @@ def resolve(task: str | None, preset: str, chosen: Mapping[str, Any]) -> Setting
 
 def _default(task: str | None, chosen: Values) -> Values:
     if task is None:
-        return _FOR_EXAMPLES
-    return {}
+        grouped = chosen.get("baseline", "group") == "group"
+        return _FOR_EXAMPLES if grouped else _FOR_EXAMPLES | {"optimism": 0.0}
+    length = chosen.get("length") or 4
+    if "+" in task:
+        return _LARGER | {"entropy": 0.2, "epochs": 18_000}
+    if task != "sort":
+        return {}
+    # The bonus is paid at every tick, so longer episodes need less of it.
+    if length < 5:
+        return {"entropy": 0.35, "epochs": 8000}
+    if length == 5:
+        return _LARGER | {"entropy": 0.2, "epochs": 16_000}
+    return _LARGER | {"entropy": 0.07, "epochs": 20_000}

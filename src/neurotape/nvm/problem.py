@@ -14,6 +14,8 @@ from neurotape.nvm.machines import reader_machine, tape_machine
 from neurotape.nvm.settings import Settings
 from neurotape.nvm.tasks import TASKS, Frame, Task
 
+MAX_EPOCH_GIGABYTES = 16
+
 
 class Part(NamedTuple):
     """One task of a problem. Its examples are shuffled, so any stretch is a random split."""
@@ -128,4 +130,11 @@ def _problem(
         parts = [part._replace(frame=part.frame._replace(closed=True)) for part in parts]
     machine = machine.without(*settings.prune.replace(",", " ").split())
     layout = Layout(machine, alphabet.size, settings.addresses or addresses)
-    return Problem(alphabet, layout, tuple(parts))
+    problem = Problem(alphabet, layout, tuple(parts))
+    gigabytes = 4 * settings.episodes * problem.ticks * (settings.hidden + 3 * layout.symbols) / 1e9
+    if gigabytes > MAX_EPOCH_GIGABYTES:
+        raise UserError(
+            f"an epoch would take about {gigabytes:.0f} GB, past the limit of "
+            f"{MAX_EPOCH_GIGABYTES}; lower --episodes, --ticks or --hidden"
+        )
+    return problem

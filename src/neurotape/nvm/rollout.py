@@ -12,6 +12,7 @@ from neurotape.nvm.episodes import Episodes
 from neurotape.nvm.machine import OUTPUT
 from neurotape.rl import categorical, noise
 
+_NEVER = -1e4  # a logit whose probability rounds to 0
 _LARGE_PRIME = 16_777_619
 
 
@@ -39,11 +40,14 @@ def roll_out(
     seed: noise.Seed | None,
     log: HiddenLog | None = None,
     consistent_in: Bool[Array, " senses"] | None = None,
+    objections: Float[Array, "readouts features"] | None = None,
 ) -> tuple[Rollout, Any]:
     """Sample the gates with `seed`, or with None take the likeliest. Also returns `log`, filled.
 
     With `consistent_in`, an episode reuses its random numbers whenever those senses read the
     same. It then tries one deterministic program throughout, as a loop needs.
+
+    A choice is ruled out at any tick whose features add up to two `objections` to it.
     """
     machine = engine.layout.machine
     shape = (ticks, len(machine.gates), episodes.size)
@@ -55,6 +59,8 @@ def roll_out(
         features = with_bias(engine.observe(memory))
         hidden = cell.update(features, hidden)
         readouts = cell.read_out(hidden)
+        if objections is not None:
+            readouts = jnp.where(objections @ features >= 2, _NEVER, readouts)
         logits, situation = gate_logits(machine, list(readouts)), None
         if seed is not None and consistent_in is not None:
             situation = _hash(engine.readings(memory), consistent_in)

@@ -10,11 +10,12 @@ from neurotape.options import Count, NonNegative, Positive, Share, option
 
 MAX_LENGTH = 64
 MAX_SYMBOLS = 256
+MAX_SIZE = 4096
 
 RewardKind = Literal["all-or-nothing", "partial", "mixed", "stepwise", "prefix"]
 EngineKind = Literal["symbolic", "neural"]
 Length = Annotated[int, Meta(ge=1, le=MAX_LENGTH)]
-Size = Annotated[int, Meta(ge=1, le=4096)]
+Size = Annotated[int, Meta(ge=1, le=MAX_SIZE)]
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Settings:
 
     # Learning
     algo: Literal["spg", "ppo"] = option("spg", "Standard policy gradient, or PPO.")
-    reward: RewardKind = option("mixed", "How an answer is paid.")
-    epochs: Annotated[int, Meta(ge=1, le=10**9)] = option(2000, "Most batches to train on.")
+    reward: RewardKind = option("stepwise", "How an answer is paid.")
+    epochs: Annotated[int, Meta(ge=1, le=10**9)] = option(5000, "Most batches to train on.")
     episodes: Annotated[int, Meta(ge=2, le=10**6)] = option(256, "Episodes per epoch.")
     optimizer: Literal["adam", "sgd"] = option("adam", "sgd is plain gradient ascent.")
     learning_rate: Positive = option(0.003, "Step size.")
@@ -55,7 +56,7 @@ class Settings:
     weight_decay: NonNegative = option(0.0, "Shrinks the controller's weights at each step.")
     entropy: NonNegative = option(0.1, "Entropy bonus; it reaches 0 at 5/6 of the epochs.")
     baseline: Literal["batch", "group", "critic"] = option(
-        "group", "Mean return of the epoch, or of the same input's episodes, or a learned value."
+        "critic", "Mean return of the epoch, or of the same input's episodes, or a learned value."
     )
     group: Count = option(8, "Episodes per input, with the group baseline.")
     normalize: bool = option(True, "Scale advantages to unit variance.")

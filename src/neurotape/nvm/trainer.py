@@ -1,14 +1,14 @@
 """One epoch of NVM-SPG or NVM-PPO (Lin 2020, §2.3.4 and Algorithm 3.1)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from neurotape.nvm import objective
 from neurotape.nvm.blocks import Blocks
@@ -26,7 +26,6 @@ from neurotape.nvm.symbolic import SymbolicEngine
 from neurotape.rl import noise
 
 ENTROPY_ENDS = 5 / 6
-_NEVER = -1e4  # a logit whose probability rounds to 0
 
 Draw = Callable[[Float[Array, " inputs"]], Episodes]  # uniform numbers to training inputs
 
@@ -35,7 +34,7 @@ class Variation(NamedTuple):
     """Narrows a machine and changes its schedule, at no cost in compilation."""
 
     gains: Float[Array, " senses"]  # 0 hides a sense
-    allowed: Bool[Array, " readouts"]
+    objections: Float[Array, "readouts features"]  # see `roll_out`
     epochs: Int[Array, ""]
     entropy: Float[Array, ""]
 
@@ -114,9 +113,7 @@ class Trainer:
         if variation is None:
             return controller.cell(engine.basis())
         widths = np.array([self.layout.readings(sense) for sense in self.layout.machine.senses])
-        cell = controller.cell(engine.basis() * jnp.repeat(variation.gains, widths)[None])
-        bias = jnp.where(variation.allowed[:, None], cell.readout_bias, _NEVER)
-        return replace(cell, readout_bias=bias)
+        return controller.cell(engine.basis() * jnp.repeat(variation.gains, widths)[None])
 
     def mark(self, rollout: Rollout, episodes: Episodes) -> Marks:
         return mark(rollout.outputs, rollout.halts, episodes, must_halt=self.layout.machine.halts)
@@ -129,7 +126,7 @@ class Trainer:
 
         def one(_: Array, carry: tuple[Training, Array, Progress]) -> tuple:
             training, hidden, summed = carry
-            batch, progress = self._sample(training, engine, draw, hidden)
+            batch, progress = self.sample(training, engine, draw, hidden)
             training, loss = self._learn(training, engine, batch)
             summed = jax.tree.map(jnp.add, summed, progress._replace(loss=loss))
             return training, batch.hidden, summed
@@ -139,7 +136,7 @@ class Trainer:
         training, _, summed = jax.lax.fori_loop(0, epochs, one, start)
         return training, jax.tree.map(lambda total: total / jnp.maximum(epochs, 1), summed)
 
-    def _sample(
+    def sample(
         self, training: Training, engine: Engine, draw: Draw, hidden: Array
     ) -> tuple[Batch, Progress]:
         settings, blocks, repeats = self.settings, self.blocks, self.settings.episodes_per_input
@@ -162,6 +159,7 @@ class Trainer:
                 noise.derive(seed, 1),
                 HiddenLog(hidden, place),
                 visible if settings.consistent else None,
+                variation.objections if variation else None,
             )
             marks = self.mark(rollout, episodes)
             paid, live = rewards(settings.reward, marks, episodes)

@@ -12,10 +12,11 @@ from neurotape.data.alphabet import Alphabet
 from neurotape.errors import NoAnswerError, UserError
 from neurotape.nvm.episodes import Episode, pack
 from neurotape.nvm.machine import PADDING
-from neurotape.nvm.programs import execution
+from neurotape.nvm.programs import checking, execution
 from neurotape.nvm.programs.checking import LONGEST_CHECK, Mistake, Suite, mistakes
 from neurotape.nvm.programs.listing import listing
 from neurotape.nvm.programs.program import Program
+from neurotape.nvm.programs.search import Search
 from neurotape.nvm.settings import EngineKind
 from neurotape.nvm.trace import Trace, record
 from neurotape.options import Count
@@ -99,13 +100,27 @@ class Induced(Run):
     def _knows_empty_input(self) -> bool:
         return any(not items for items, _ in self.task.search(self.best_seed).training)
 
+    def _search(self, seed: int) -> Search:
+        """The examples as the trial's search left them."""
+        return self.task.search(seed).after(self.folder.trial(seed).metrics())
+
+    def _suites(self, seed: int, fresh_seed: int, longest: int) -> list[Suite]:
+        """What a trial's score is measured on."""
+        if self.task.rule:
+            return checking.suites(self.task.rule, fresh_seed, longest)
+        held_out = self._search(seed).held_out
+        longest = max((len(items) for items, _ in held_out), default=0)
+        return [Suite(f"held-out examples, up to length {longest}", held_out)]
+
     def check(self, seed: int, *, fits: bool, suites: Sequence[Suite] | None = None) -> Row:
         """A trial's score, with what was checked and the shortest inputs that it got wrong."""
         program = self.program_of(seed)
-        scored = [suite for suite in suites or self.task.suites(seed) if suite.pairs]
+        scored = [
+            suite for suite in suites or self._suites(seed, seed, LONGEST_CHECK) if suite.pairs
+        ]
         shown = list(scored)
         if not suites and not (fits and self.task.rule):
-            shown.insert(0, Suite("examples that it learned from", self.task.search(seed).training))
+            shown.insert(0, Suite("examples that it learned from", self._search(seed).training))
         wrong = {
             suite.description: mistakes(program, suite)
             if program
@@ -148,8 +163,8 @@ class Induced(Run):
         own = None if examples is None else [self._suite_of(examples)]
         trials = []
         for trial in self._finished():
-            fresh = trial["seed"] + (0 if seed is None or not self.task.rule else seed + 1)
-            suites = own or self.task.suites(fresh, longest or LONGEST_CHECK)
+            fresh = trial["seed"] + (0 if seed is None else seed + 1)
+            suites = own or self._suites(trial["seed"], fresh, longest or LONGEST_CHECK)
             if kind == "neural":
                 suites = [
                     _on_neurons(suite, sample=bool(self.task.rule) and not own) for suite in suites

@@ -6,20 +6,17 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from neurotape.nvm.programs.attempt import Plan
 from neurotape.nvm.programs.listing import listing
 from neurotape.nvm.programs.program import Program
 from neurotape.nvm.programs.search import VERDICTS, Found, Search
 from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row, RunFolder, TrialFolder, exclusive, write_atomically
 from neurotape.runs.progress import Reporter, reporting, say
-from neurotape.runs.spec import Spec
 from neurotape.runs.training import Execution, resumable
 from neurotape.runs.workers import Workers, open_workers
 from neurotape.workflows import induction_task
@@ -100,9 +97,10 @@ def _search(
             break
         plans = search.plan_round(seed, number, history[:planned])
         best_fit = max((row["fit"] for row in history[:planned]), default=-1)
-        jobs = [(task.spec, seed, plan, best_fit) for plan in plans[len(history) - planned :]]
+        current = search.after(history[:planned])
+        jobs = [(current, plan, best_fit) for plan in plans[len(history) - planned :]]
         planned += len(plans)
-        for (_, _, plan, _), found in zip(
+        for (_, plan, _), found in zip(
             jobs, _in_order(jobs, workers, started + limit), strict=False
         ):
             row: Row = {
@@ -111,6 +109,7 @@ def _search(
                 "epochs": found.epochs,
                 "fit": round(found.fit, 4),
                 "verdict": found.verdict,
+                "counterexample": found.counterexample and list(found.counterexample),
                 "seconds": round(time.monotonic() - started, 2),
             }
             if found.program and all(_merit(row) > _merit(earlier) for earlier in history):
@@ -138,7 +137,7 @@ def _in_order(jobs: Sequence[tuple], workers: Workers, deadline: float) -> Itera
         if started and started[0].done():
             yield started.popleft().result()
         elif waiting and len(busy) < workers.slots():
-            started.append(workers.executor.submit(_attempt, *waiting.popleft()))
+            started.append(workers.executor.submit(Search.attempt, *waiting.popleft()))
         else:
             wait(busy, timeout=left, return_when=FIRST_COMPLETED)
 
@@ -146,12 +145,3 @@ def _in_order(jobs: Sequence[tuple], workers: Workers, deadline: float) -> Itera
 def _save_program(trial: TrialFolder, task: InductionTask, program: Program) -> None:
     write_atomically(trial.path / "program.json", msgspec.json.encode(program) + b"\n")
     write_atomically(trial.path / "program.txt", listing(program, task.alphabet) + "\n")
-
-
-def _attempt(spec: Spec, seed: int, plan: Plan, best_fit: float) -> Found:
-    return _cached_search(msgspec.json.encode(spec), seed).attempt(plan, best_fit)
-
-
-@lru_cache(maxsize=2)
-def _cached_search(spec: bytes, seed: int) -> Search:
-    return InductionTask(msgspec.json.decode(spec, type=Spec)).search(seed)

@@ -11,7 +11,6 @@ from neurotape.data.alphabet import Alphabet
 from neurotape.data.examples import alphabet_of, check_limits
 from neurotape.errors import UserError, unknown
 from neurotape.nvm.programs import checking, search
-from neurotape.nvm.programs.checking import Suite
 from neurotape.nvm.programs.ladder import Pair
 from neurotape.nvm.programs.search import Search
 from neurotape.nvm.programs.settings import MAX_EXAMPLE_LENGTH, MAX_SYMBOLS, InduceSettings
@@ -88,14 +87,6 @@ class InductionTask:
             ]
             parts = search.split(pairs, seed)
         return Search(*parts, self.alphabet.size)
-
-    def suites(self, seed: int, longest: int = checking.LONGEST_CHECK) -> list[Suite]:
-        """What a program's score is measured on."""
-        if self.rule:
-            return checking.suites(self.rule, seed, longest)
-        held_out = self.search(seed).held_out
-        longest = max((len(items) for items, _ in held_out), default=0)
-        return [Suite(f"held-out examples, up to length {longest}", held_out)]
 
     def describe(self) -> str:
         own = self.search(self.spec.seeds[0])

@@ -1,7 +1,7 @@
 """From a user's request to the spec of an NVM run, and from a spec back to its learner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from neurotape.data.examples import check_limits
@@ -10,7 +10,7 @@ from neurotape.nvm import presets, problem
 from neurotape.nvm.learner import NvmLearner
 from neurotape.nvm.machine import Machine
 from neurotape.nvm.problem import Problem
-from neurotape.nvm.settings import MAX_LENGTH, MAX_SYMBOLS, Settings
+from neurotape.nvm.settings import MAX_LENGTH, MAX_SIZE, MAX_SYMBOLS, Settings
 from neurotape.nvm.tasks import TASKS, all_lists
 from neurotape.runs.spec import Spec
 from neurotape.workflows.own_task import (
@@ -21,6 +21,7 @@ from neurotape.workflows.own_task import (
     gather_examples,
 )
 
+_NEURONS_PER_RANDOM_CODE = 24  # recall through random codes fails below about 20
 _TASK_SIZES = ("length", "symbols", "repeats")
 
 
@@ -47,7 +48,11 @@ def plan(
         check_limits(examples, name, MAX_LENGTH, MAX_SYMBOLS)
         own = OwnTask(examples, machine)
     spec = Spec("nvm", name, preset, tuple(seeds), asdict(settings), own.dump())
-    return spec, _describe(problem_of(spec), settings)
+    sized = problem_of(spec)
+    if settings.codes == "random" and "neurons" not in chosen:
+        values = max(sized.layout.size(layer.name) for layer in sized.layout.machine.layers)
+        settings = replace(settings, neurons=min(_NEURONS_PER_RANDOM_CODE * values, MAX_SIZE))
+    return replace(spec, settings=asdict(settings)), _describe(sized, settings)
 
 
 def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:

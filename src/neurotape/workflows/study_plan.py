@@ -62,6 +62,8 @@ def _points(definition: Definition) -> Iterator[tuple[dict[str, Any], dict[str, 
     for grid in definition.grid or [{}]:
         values = {key.replace("-", "_"): v for key, v in (definition.settings | grid).items()}
         axes = {key: value for key, value in values.items() if isinstance(value, list)}
+        for key in (key for key, value in axes.items() if not value):
+            raise UserError(f"{key} is an empty list; give it at least one value")
         for point in itertools.product(*axes.values()):
             varied = dict(zip(axes, point, strict=True))
             yield values | varied, varied if "name" in grid else grid | varied

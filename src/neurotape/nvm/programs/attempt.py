@@ -17,7 +17,7 @@ from neurotape.nvm.codec import hadamard_codes
 from neurotape.nvm.episodes import Episode, Episodes, pack
 from neurotape.nvm.learner import play
 from neurotape.nvm.machine import OUTPUT, PADDING, Layout
-from neurotape.nvm.programs.ladder import STATE, Pair, Rung
+from neurotape.nvm.programs.ladder import CONTROLLER_STATES, STATE, Pair, Rung
 from neurotape.nvm.settings import Settings
 from neurotape.nvm.trainer import Trainer, Training, Variation
 
@@ -58,7 +58,7 @@ class Trained(NamedTuple):
     choices: tuple[Int[Array, "ticks examples"], ...]
 
 
-def lesson(pairs: Sequence[Pair]) -> list[Pair]:
+def lesson(pairs: Sequence[Pair], required: Sequence[Pair] = ()) -> list[Pair]:
     """The short examples that controllers train on: every length evenly, and every symbol."""
     shuffled = random.Random(0).sample(list(pairs), len(pairs))
     by_length: dict[int, list[Pair]] = {}
@@ -70,7 +70,7 @@ def lesson(pairs: Sequence[Pair]) -> list[Pair]:
             break
         lengths.append(length)
         count += len(by_length[length])
-    chosen, seen = [], set[int]()
+    chosen, seen = list(required), set[int]()
     for items, answer in sorted(shuffled, key=lambda pair: len(pair[0])):
         if not seen.issuperset([*items, *answer]):
             chosen.append((items, answer))
@@ -84,9 +84,8 @@ def lesson(pairs: Sequence[Pair]) -> list[Pair]:
 
 def trainer_for(rung: Rung, pairs: Sequence[Pair], symbols: int) -> Trainer:
     cells = max(len(items) for items, _ in pairs) + 1
-    ticks = (rung.passes + 0.5) * cells + max(len(answer) for _, answer in pairs) + 2
-    if rung.passes > 1:
-        ticks = min(rung.passes * cells + 5, _MOST_TICKS) if rung.passes > 2 else ticks
+    longest_answer = max(len(answer) for _, answer in pairs)
+    ticks = max(1.5 * cells + longest_answer + 2, min(rung.passes * cells + 5, _MOST_TICKS))
     return Trainer(SETTINGS, Layout(rung.machine, symbols, 1), 4 * math.ceil(ticks / 4))
 
 
@@ -133,11 +132,23 @@ def _fresh(plan: Plan, trainer: Trainer) -> Training:
     schedule = (np.int32(plan.epochs), np.float32(plan.entropy))
     variation: Any = (
         np.array(gains, np.float32),
-        np.array([rung.allows(p) for p in pathways]),
+        _objections(rung, trainer.layout),
         *schedule,
     )
     seed: Any = rng.integers(2**32, size=2, dtype=np.uint32)
     return blank._replace(controller=controller, seed=seed, variation=Variation(*variation))
+
+
+def _objections(rung: Rung, layout: Layout) -> Float[np.ndarray, "readouts features"]:
+    """The features start with the state and whether the input is blank, and end with a 1."""
+    pathways = [pathway for gate in rung.machine.gates for pathway in gate.pathways]
+    features = sum(map(layout.readings, rung.machine.senses)) + 1
+    objections = np.zeros((len(pathways), features), np.float32)
+    for row, pathway in zip(objections, pathways, strict=True):
+        row[:CONTROLLER_STATES] = [rung.waits(pathway, state) for state in range(CONTROLLER_STATES)]
+        row[CONTROLLER_STATES + 1] = 1  # the input is not blank
+        row[-1] = 0 if rung.allows(pathway) else 2
+    return objections
 
 
 def _curriculum(

@@ -34,7 +34,7 @@ def mistakes(program: Program, suite: Suite) -> list[Mistake]:
 
 
 def _answered(rule: Rule, inputs: Sequence[Items]) -> list[Pair]:
-    return [(items, rule.answer(items)) for items in inputs if rule.accepts(items)]
+    return [(list(items), list(rule.answer(items))) for items in inputs if rule.accepts(items)]
 
 
 def examples(rule: Rule, count: int, length: int, seed: int) -> tuple[list[Pair], list[Pair]]:

@@ -6,6 +6,7 @@ a function of finitely many readings, so what is extracted from it is exact.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from neurotape.nvm.machine import INPUT, OUTPUT, PADDING, Head, Layer, Machine, Pathway, Sense
@@ -16,9 +17,8 @@ STATE, REGISTER, SECOND_INPUT = "state", "rtmp", "rinp2"
 CONTROLLER_STATES = 4
 
 Pair = tuple[Sequence[int], Sequence[int]]
-Register = Literal["copies", "counts", "table", "tape"]
+Register = Literal["copies", "counts", "tape"]
 
-_FIRST_SYMBOL = Pathway(REGISTER, REGISTER, load=1)
 _ONE_HEAD = (Head(INPUT, "head"),)
 _FORWARD, _NEVER_BACK, _ANY_WAY = (1,), (0, 1), (0, 1, -1)
 
@@ -28,12 +28,17 @@ def state_pathways(states: int) -> list[Pathway]:
 
 
 def program_machine(
-    constants: Sequence[int], register: Register | None, heads: Sequence[Head] = _ONE_HEAD
+    constants: Sequence[int],
+    register: Register | None,
+    heads: Sequence[Head] = _ONE_HEAD,
+    *,
+    table: bool = False,
 ) -> Machine:
     """The input under moving heads, and a register that copies the input, counts through the
-    alphabet, or has a plastic memory: a table keyed by the input symbol, or a work tape.
+    alphabet, or uses a work tape. With `table`, the pathway that emits the input is plastic.
 
-    The state is the first sense and the first gate. Any other gate's first choice does nothing.
+    The senses start with the state and whether rinp is blank, and the gates with the state and
+    the output. The first choice of any gate but the state's does nothing.
     """
     registers = [head.register for head in heads] + [REGISTER] * bool(register)
     addresses = list(dict.fromkeys(head.address for head in heads)) + ["m"] * (register == "tape")
@@ -41,12 +46,13 @@ def program_machine(
     layers += [Layer(address, "cells") for address in addresses]
     pathways = [*state_pathways(CONTROLLER_STATES), *emitting(registers, constants)]
     pathways += [pathway for address in addresses for pathway in moves(address)]
+    if table:
+        pathways[pathways.index(Pathway(OUTPUT, INPUT))] = Pathway(OUTPUT, INPUT, plastic=True)
     if register:
         copy = Pathway(REGISTER, INPUT)
         pathways += [Pathway(REGISTER, REGISTER)] + {
             "copies": [copy],
             "counts": [Pathway(REGISTER, REGISTER, shift=1)],
-            "table": [Pathway(REGISTER, INPUT, load=PADDING, plastic=True), _FIRST_SYMBOL],
             "tape": [copy, Pathway(REGISTER, "m", load=PADDING, plastic=True)],
         }[register]
     senses = [Sense(STATE), *(Sense(name, "blank") for name in [*registers, OUTPUT])]
@@ -66,8 +72,10 @@ class Rung:
     symbols: bool = False  # otherwise only blanks and comparisons are seen, as suits any symbol
     register: bool = True
     emits_input: bool = True
+    sweeps: bool = False  # the state changes only at the end of the input
+    quiet_states: int = 0  # so many states emit only at the end of the input
     passes: int = 1  # how many times over the input an episode has time for
-    opening: bool = False  # tried before the other machines are compiled
+    first_round: int = 0  # richer machines wait their turn, as each takes seconds to compile
 
     def allows(self, pathway: Pathway) -> bool:
         if pathway.target in (head.address for head in self.machine.heads):
@@ -76,6 +84,13 @@ class Rung:
             return self.emits_input
         holds = pathway == Pathway(REGISTER, REGISTER)
         return self.register or holds or REGISTER not in (pathway.target, pathway.source)
+
+    def waits(self, pathway: Pathway, state: int) -> bool:
+        """Whether, in this state, the pathway opens only when the head is on the blank cell."""
+        if pathway.target == STATE:
+            return self.sweeps and pathway.load != state
+        emits = pathway.target == OUTPUT and pathway.load != PADDING
+        return emits and state < self.quiet_states
 
     def sees(self, sense: Sense, *, output: bool) -> bool:
         """What was just emitted is memory that costs no learning, but it can mislead."""
@@ -99,33 +114,43 @@ def ladder(pairs: Sequence[Pair], symbols: int) -> list[Rung]:
     counter = program_machine(constants, "counts")
     two_heads = program_machine(constants, None, (*_ONE_HEAD, Head(SECOND_INPUT, "head2")))
 
-    def opening(name: str, moves: tuple[int, ...], **features: bool) -> Rung:
-        return Rung(name, basic, moves, opening=True, **features)
-
+    looking_ahead = program_machine(
+        constants, None, (*_ONE_HEAD, Head(SECOND_INPUT, "head", "rest"))
+    )
+    plain = partial(Rung, machine=basic, register=False)
+    reading = partial(plain, symbols=True)
     rungs = [
-        opening("forward head", _FORWARD, register=False),
-        opening("two-way head", _ANY_WAY, register=False),
-        opening("forward head, register", _FORWARD),
-        opening("pausing head, register", _NEVER_BACK),
-        opening("forward head, symbols", _FORWARD, register=False, symbols=True),
-        opening("two-way head, symbols", _ANY_WAY, register=False, symbols=True),
+        plain("forward head", moves=_FORWARD),
+        plain("two-way head"),
+        Rung("forward head, register", basic, _FORWARD),
+        Rung("pausing head, register", basic, _NEVER_BACK),
+        reading("forward head, symbols", moves=_FORWARD),
+        reading("two-way head, symbols"),
+        reading("two-way head, symbols, quiet start", quiet_states=1),
+        reading("sweeping head, symbols", moves=_FORWARD, sweeps=True, first_round=1),
+        Rung("two-way head, register", basic, first_round=1),
+        Rung("pausing head, register, symbols", basic, _NEVER_BACK, symbols=True, first_round=1),
     ]
     if constants:
-        name = "forward head, symbols, constants only"
-        rungs.append(opening(name, _FORWARD, register=False, symbols=True, emits_input=False))
+        translating = partial(reading, emits_input=False, moves=_FORWARD)
+        rungs += [
+            translating("forward head, constants"),
+            translating("forward head, constants, at the end", quiet_states=CONTROLLER_STATES),
+            translating("two-way head, constants, quiet start", moves=_ANY_WAY, quiet_states=1),
+        ]
+    counting = partial(Rung, moves=_FORWARD, emits_input=False, sweeps=True, passes=symbols)
     rungs += [
-        Rung("two-way head, register", basic),
-        Rung("counter", counter, _FORWARD, emits_input=False, passes=symbols),
-        Rung("pausing head, register, symbols", basic, _NEVER_BACK, symbols=True),
-        Rung("two heads", two_heads),
-        Rung("table", program_machine(constants, "table"), _NEVER_BACK),
-        Rung("work tape", program_machine(constants, "tape"), _NEVER_BACK, passes=2),
+        Rung("head that looks ahead", looking_ahead, first_round=2),
+        counting("sweeping head, counter", counter, first_round=2),
+        Rung("two heads", two_heads, first_round=3),
+        Rung("table", program_machine(constants, None, table=True), _NEVER_BACK, first_round=3),
+        Rung("work tape", program_machine(constants, "tape"), passes=3, first_round=5),
     ]
     if mark := separator(pairs):
         tracks = (Head(INPUT, "head", "before", mark), Head(SECOND_INPUT, "head", "after", mark))
-        machine = program_machine(constants, None, tracks)
+        two_tracks = partial(Rung, machine=program_machine(constants, None, tracks), symbols=True)
         rungs[:0] = [
-            Rung("two tracks", machine, _NEVER_BACK, opening=True),
-            Rung("two tracks, symbols", machine, _FORWARD, symbols=True, opening=True),
+            two_tracks("two tracks", moves=_NEVER_BACK, symbols=False),
+            two_tracks("two tracks, symbols", moves=_FORWARD, emits_input=not constants),
         ]
     return rungs

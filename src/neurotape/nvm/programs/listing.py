@@ -36,9 +36,13 @@ def listing(program: Program, alphabet: Alphabet) -> str:
     width = max(len(row.condition) for row in rows)
     text = []
     for head in program.machine.heads:
-        if head.part != "all":
+        if head.part == "rest":
+            text.append(f"{_NAMES[head.register]} reads the cell after the head")
+        elif head.part != "all":
             (mark,) = alphabet.decode([head.separator])
             text.append(f"{_NAMES[head.register]} reads the part {head.part} {mark!r}")
+    if Pathway(OUTPUT, INPUT, plastic=True) in program.machine.pathways:
+        text.append("table[x] starts as x; emitting a blank emits nothing")
     for state, own in itertools.groupby(rows, key=lambda row: row.state):
         text.append(f"state {state}" + " (start)" * (state == state_name(0)))
         for row in own:
@@ -86,9 +90,10 @@ def _values(values: Sequence[int], alphabet: Alphabet) -> str:
 def _action(pathway: Pathway, learns: bool, alphabet: Alphabet) -> str:
     if pathway.halts:
         return "halt"
+    if pathway.plastic and pathway.target == OUTPUT:
+        return "table[input] = previous tick's output" if learns else "emit table[input]"
     if pathway.plastic:
-        cell = "table[input]" if pathway.source == INPUT else "tape cell"
-        return f"{cell} = register" if learns else f"register = {cell}"
+        return "tape cell = register" if learns else "register = tape cell"
     if pathway.target not in (OUTPUT, REGISTER):
         direction = "right" if pathway.shift > 0 else "left"
         return " ".join(

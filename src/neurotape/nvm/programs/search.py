@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from neurotape.nvm.programs import attempt
 from neurotape.nvm.programs.attempt import Plan
-from neurotape.nvm.programs.execution import answers
+from neurotape.nvm.programs.checking import Suite, mistakes
 from neurotape.nvm.programs.extraction import GUIDING_EXAMPLES, extract, minimise
 from neurotape.nvm.programs.ladder import Pair, Rung, ladder
 from neurotape.nvm.programs.program import Program
@@ -21,6 +21,7 @@ from neurotape.nvm.trainer import Training
 _OPENING_ROUNDS = 2
 _FAVOURITES, _TRIES_PER_FAVOURITE = 3, 3
 _HELD_OUT = 0.2
+_MOST_COUNTEREXAMPLES = 12
 
 VERDICTS = ("lesson", "training", "held-out", "fits")
 
@@ -32,7 +33,8 @@ class Found(NamedTuple):
     fit: float  # the share of the lesson that the controller got right
     epochs: int
     program: Program | None
-    training: Training | None
+    training: Training | None = None
+    counterexample: Pair | None = None
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,21 @@ class Search:
     training: Sequence[Pair]
     held_out: Sequence[Pair]
     symbols: int  # counting the padding
+    counterexamples: Sequence[Pair] = ()
+
+    def after(self, history: Sequence[Mapping[str, Any]]) -> "Search":
+        """An example that a program got wrong joins the lesson, and is held out no longer."""
+        found = [tuple(row["counterexample"]) for row in history if row.get("counterexample")]
+        new: list[Any] = [pair for index, pair in enumerate(found) if pair not in found[:index]]
+        new = new[:_MOST_COUNTEREXAMPLES]
+        moved = [pair for pair in self.held_out if pair in new][: len(self.held_out) // 2]
+        held_out = [pair for pair in self.held_out if pair not in moved]
+        new = [pair for pair in new if pair not in held_out]
+        return Search([*moved, *self.training], held_out, self.symbols, new)
 
     @cached_property
     def lesson(self) -> list[Pair]:
-        return attempt.lesson(self.training)
+        return attempt.lesson(self.training, self.counterexamples)
 
     @cached_property
     def rungs(self) -> list[Rung]:
@@ -52,19 +65,19 @@ class Search:
     def plan_round(
         self, seed: int, number: int, history: Sequence[Mapping[str, Any]]
     ) -> list[Plan]:
-        """Every rung once, then more restarts on those that have lately come closest."""
+        """Every rung once, then more restarts on those that have come closest."""
         rng = random.Random(f"{seed} {number}")
-        if number < _OPENING_ROUNDS:
-            rungs = [rung for rung in self.rungs if rung.opening]
-        else:
+        # Newcomers go first, so that different workers compile them at the same time.
+        rungs = [rung for rung in self.rungs if rung.first_round <= number]
+        rungs.sort(key=lambda rung: rung.first_round < number)
 
-            def promise(rung: Rung) -> float:
-                fits = sorted(row["fit"] for row in history if row["machine"] == rung.name)
-                return (fits[-1] if fits else 0) * rng.uniform(0.7, 1)
+        def promise(rung: Rung) -> float:
+            fits = [row["fit"] for row in history if row["machine"] == rung.name]
+            return max(fits, default=0) * rng.uniform(0.7, 1)
 
-            favourites = sorted(self.rungs, key=promise, reverse=True)[:_FAVOURITES]
-            rungs = sorted(self.rungs, key=lambda rung: rung.opening)
-            rungs += favourites * _TRIES_PER_FAVOURITE
+        if number:
+            favourites = sorted(rungs, key=promise, reverse=True)[:_FAVOURITES]
+            rungs += favourites * min(number, _TRIES_PER_FAVOURITE)
         return [
             Plan(
                 rung,
@@ -84,12 +97,13 @@ class Search:
         fit, epochs = float(trained.right[: len(self.lesson)].mean()), int(trained.training.epoch)
         program = extract(trained, trainer.layout) if fit == 1 or fit > best_fit else None
         if fit < 1 or program is None:
-            return Found("lesson", fit, epochs, program, None)
+            return Found("lesson", fit, epochs, program)
         others = [pair for pair in self.training[: 2 * GUIDING_EXAMPLES] if pair not in self.lesson]
         program = minimise(program, [*self.lesson, *others][:GUIDING_EXAMPLES])
         for name, pairs in (("training", self.training), ("held-out", self.held_out)):
-            if answers(program, [items for items, _ in pairs]) != [list(y) for _, y in pairs]:
-                return Found(name, fit, epochs, program, None)
+            if wrong := mistakes(program, Suite(name, pairs)):
+                items, answer, _ = min(wrong, key=lambda mistake: len(mistake.input))
+                return Found(name, fit, epochs, program, counterexample=(items, answer))
         return Found("fits", fit, epochs, program, trained.training)
 
 

@@ -1,0 +1,42 @@
+import json
+
+import numpy as np
+import pytest
+
+from neurotape import UserError
+from neurotape.runs import checkpoint
+from neurotape.runs.folder import RunFolder
+from neurotape.runs.spec import Spec
+
+SPEC = Spec("nvm", "../my file.csv", "default", (3,), {"epochs": 2}, '{"é": 1}')
+
+
+def test_default_folders_stay_under_runs_and_never_collide():
+    first, second = RunFolder.create(SPEC, None), RunFolder.create(SPEC, None)
+    assert (str(first.path), str(second.path)) == ("runs/nvm-my-file-csv", "runs/nvm-my-file-csv-2")
+    assert second.spec == SPEC
+
+
+def test_steps_redone_after_a_kill_replace_their_metrics():
+    trial = RunFolder.create(SPEC, "run").trial(3)
+    trial.save(None, [{"step": 1}, {"step": 2}, {"step": 3}], None)
+    trial.save(None, [{"step": 2, "again": True}], None)
+    assert trial.metrics() == [{"step": 1}, {"step": 2, "again": True}]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(json.dumps({"format": 99}), "upgrade"), ("{", "damaged")]
+)
+def test_an_unreadable_run_says_why(text, message):
+    (RunFolder.create(SPEC, "run").path / "run.json").write_text(text)
+    with pytest.raises(UserError, match=message):
+        _ = RunFolder("run").spec
+
+
+def test_checkpoints_round_trip_and_damage_is_named():
+    state = {"weights": np.arange(6.0).reshape(2, 3).T, "step": np.int32(4)}
+    data = checkpoint.dump(state, {"symbols": "a b"})
+    np.testing.assert_array_equal(checkpoint.load(data, state)["weights"], state["weights"])
+    assert checkpoint.metadata(data) == {"symbols": "a b"}
+    with pytest.raises(UserError, match="damaged"):
+        checkpoint.load(data[:-3], state)

@@ -1,0 +1,26 @@
+import runpy
+
+import pytest
+from support import ROOT
+
+import neurotape
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_example_scripts(script):
+    assert runpy.run_path(str(script))["run"].score > 0.99
+
+
+def test_the_readme_example():
+    path = ROOT / "examples" / "reverse-complement.csv"
+    run = neurotape.induce(path, time_limit=600, quiet=True)
+    assert "".join(run("GATTACA" * 100)) == "TGTAATC" * 100
+
+
+@pytest.mark.parametrize(
+    "run", sorted(ROOT.glob("results/*/run.json")), ids=lambda p: p.parent.name
+)
+def test_kept_runs_still_open_and_score_as_recorded(run):
+    loaded = neurotape.load(run.parent)
+    shorter = {"length": 15} if loaded.spec.model == "induce" else {}
+    assert loaded.evaluate(**shorter)["score"] == pytest.approx(loaded.score, abs=0.01)
