@@ -24,7 +24,9 @@ def test_training_imports_neither_the_command_line_nor_an_extra():
 
 
 def test_json_config_and_flags(command):
-    Path("config.toml").write_text("epochs = 500\ntrials = 2\nlearning-rate = 0.003\nseed = 5")
+    Path("config.toml").write_text(
+        "epochs = 500\ntrials = 2\nlearning-rate = 0.003\npatience = 0\nseed = 5"
+    )
     status, out, errors = command(
         "train", "nvm", "swap", "--config=config.toml", "--epochs=20", "--workers=0", "--json"
     )

@@ -80,6 +80,7 @@ def _print_programs(summary: Mapping[str, Any]) -> None:
         print(f"No program fits, after {best['attempts']} attempts in {best['seconds']:.0f} s.")
     if best["program"]:
         print("" if best["solved"] else "The closest:\n", best["program"], sep="\n", end="\n\n")
+        print("(The input lies on a ring, with one blank cell after it.)\n")
     for check in best["checks"]:
         right = check["inputs"] - check["wrong"]
         print(f"Right on {right:,} of {check['inputs']:,}: {check['on']}")

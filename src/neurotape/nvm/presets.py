@@ -66,8 +66,8 @@ _FOR_EXAMPLES: Values = {
 
 def resolve(task: str | None, preset: str, chosen: Mapping[str, Any]) -> Settings:
     """The settings for a built-in task (None for the user's examples), with `chosen` on top."""
-    if preset not in PRESETS:
-        raise unknown("preset", preset, PRESETS)
+    if str(preset) not in PRESETS:
+        raise unknown("preset", str(preset), PRESETS)
     chosen = options.check(Settings, chosen)
     if preset == "paper":
         base = _PAPER | _PAPER_BY_TASK.get(task or "", _PLASTIC)

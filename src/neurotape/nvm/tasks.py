@@ -45,6 +45,10 @@ class Task(ABC):
     usual: ClassVar[tuple[int, int, bool]]  # the default length, symbols and repeats
     machine: ClassVar[Machine] = register_machine()
 
+    def __post_init__(self) -> None:
+        if not self.repeats and self.length > self.symbols:
+            raise UserError("too few symbols for inputs without repeats; raise --symbols")
+
     @abstractmethod
     def answer(self, items: Sequence[int]) -> Sequence[int]: ...
 

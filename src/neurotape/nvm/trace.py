@@ -1,5 +1,6 @@
 """One episode in words, tick by tick, for pictures."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from jaxtyping import Array, Int
 from neurotape.data.alphabet import Alphabet
 from neurotape.nvm.engine import Engine, halting
 from neurotape.nvm.episodes import Episodes
-from neurotape.nvm.machine import OUTPUT, Gate, Layout
+from neurotape.nvm.machine import OUTPUT, Gate
 
 
 class Tape(NamedTuple):
@@ -41,8 +42,9 @@ def record(
     episode: Episodes,
     choices: tuple[Int[Array, "ticks 1"], ...],
     alphabet: Alphabet,
+    names: Mapping[str, Sequence[str]] = {},
 ) -> Trace:
-    """Replay one episode's gate choices."""
+    """Replay one episode's gate choices. `names` gives words for the values of other layers."""
     layout, machine = engine.layout, engine.layout.machine
     plastic = [pathway for pathway in machine.pathways if pathway.plastic]
     episode = jax.tree.map(jnp.asarray, episode)
@@ -61,7 +63,9 @@ def record(
     )
 
     def word(layer: str, value: int) -> str:
-        return "".join(alphabet.decode([value])) if layout.holds(layer) == "symbols" else str(value)
+        if layout.holds(layer) == "symbols":
+            return "".join(alphabet.decode([value]))
+        return names[layer][value] if layer in names else str(value)
 
     fed, ticks = [word(OUTPUT, value) for value in own.inputs[: own.length]], []
     for time in range(min(own.ticks, len(outputs))):
@@ -74,7 +78,7 @@ def record(
             cells = [word(pathway.target, value) for value in table[time][:size]]
             tapes[f"memory at {pathway.source}"] = Tape(cells, [held[pathway.source]])
         gates = dict(
-            _gate_words(layout, alphabet, gate, choice[time])
+            _gate_words(word, gate, choice[time])
             for gate, choice in zip(machine.gates, chosen, strict=True)
         )
         emitted = word(OUTPUT, outputs[time]) if time >= own.first_scored else ""
@@ -84,7 +88,7 @@ def record(
     return Trace(alphabet.decode(own.inputs), alphabet.decode(own.targets), ticks)
 
 
-def _gate_words(layout: Layout, alphabet: Alphabet, gate: Gate, choice: int) -> tuple[str, str]:
+def _gate_words(word: Callable[[str, int], str], gate: Gate, choice: int) -> tuple[str, str]:
     if gate.learns:
         return f"learn {gate.pathways[0].name}", "store" * choice
     pathway = gate.pathways[choice]
@@ -92,8 +96,7 @@ def _gate_words(layout: Layout, alphabet: Alphabet, gate: Gate, choice: int) -> 
     if pathway.halts:
         return label, "halt"
     if pathway.load is not None and not pathway.plastic:
-        symbolic = layout.holds(pathway.target) == "symbols"
-        return label, "".join(alphabet.decode([pathway.load])) if symbolic else str(pathway.load)
+        return label, word(pathway.target, pathway.load)
     if pathway.shift:
         return label, f"{pathway.shift:+}"
     return label, "" if pathway.source == pathway.target else pathway.source

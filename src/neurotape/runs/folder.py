@@ -45,17 +45,24 @@ def read_json(path: Path, kind: Any = Row) -> Any:
         raise UserError(f"{path} is damaged ({error}); restore it, or train again") from None
 
 
+def is_taken(path: Path) -> bool:
+    """Whether it holds anything but what a kill during its creation would leave."""
+    if not path.is_dir():
+        return path.exists()
+    return any(own.name != ".lock" and not own.match(".*.partial") for own in path.iterdir())
+
+
 def claim_folder(out: Path | str | None, name: str) -> Path:
     """An empty folder: `out`, or the first unused of runs/NAME, runs/NAME-2 and so on."""
     if out is not None:
         out = Path(out)
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if is_taken(out):
             raise UserError(
                 f"{out} already exists; choose another --out, or: neurotape resume {out}"
             )
         out.mkdir(parents=True, exist_ok=True)
         return out
-    stem = re.sub(r"[^\w+-]+", "-", name).strip("-")[:80]
+    stem = re.sub(r"[^\w+]+", "-", name).strip("-")[:80]
     for number in count(1):
         path = Path("runs", stem if number == 1 else f"{stem}-{number}")
         try:

@@ -18,8 +18,6 @@ from neurotape.runs.compilation import enable_cache
 
 _CONNECT_SECONDS = 10
 _GPU_BATCH = 32
-# Compiles a third faster, and runs no slower.
-_NO_UNROLLING = "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling"
 
 
 @dataclass(frozen=True)
@@ -62,12 +60,12 @@ def _local_processes(jobs: int, cores: int) -> Iterator[Workers]:
     """A process a job, and spare cores as JAX devices, between which a learner shares an epoch.
 
     XLA's own thread pool is kept to one thread: it costs more than it gains on arrays this small.
+    No compiler flag may be set here, or results would differ from those of a cluster's workers.
     """
     processes = max(min(jobs, cores), 1)
     environment = {
         "JAX_NUM_CPU_DEVICES": str(cores // processes),
         "PJRT_NPROC": "1",
-        "XLA_FLAGS": f"{_NO_UNROLLING} {os.environ.get('XLA_FLAGS', '')}",
         "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # compiled code is no leak
     }
     executor = loky.ProcessPoolExecutor(

@@ -14,7 +14,8 @@ from neurotape.nvm.episodes import Episode, pack
 from neurotape.nvm.machine import PADDING
 from neurotape.nvm.programs import checking, execution
 from neurotape.nvm.programs.checking import LONGEST_CHECK, Mistake, Suite, mistakes
-from neurotape.nvm.programs.listing import listing
+from neurotape.nvm.programs.ladder import STATE
+from neurotape.nvm.programs.listing import STATE_NAMES, listing
 from neurotape.nvm.programs.program import Program
 from neurotape.nvm.programs.search import Search
 from neurotape.nvm.settings import EngineKind
@@ -188,7 +189,7 @@ class Induced(Run):
         choices = np.array([program.rules[rule].action for rule in rules]).T[..., None]
         episode = pack([Episode([*items, PADDING], answer, 0, len(rules))])
         engine = execution.make_engine(program.layout, "symbolic")
-        return record(engine, episode, tuple(choices), self.alphabet)
+        return record(engine, episode, tuple(choices), self.alphabet, {STATE: STATE_NAMES})
 
 
 def _engine_kind(engine: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from neurotape.errors import UserError
-from neurotape.runs.folder import RunFolder, read_json, write_atomically, write_json
+from neurotape.runs.folder import RunFolder, is_taken, read_json, write_atomically, write_json
 from neurotape.runs.progress import say
 from neurotape.runs.spec import FORMAT_VERSION, Spec
 from neurotape.runs.training import Execution, resumable, train_runs
@@ -87,7 +87,7 @@ def _open(path: Path, record: Record, planned: list[tuple[Cell, Spec]]) -> Study
         before = {cell.folder for cell in Study(path).record().cells}
         if not before <= {cell.folder for cell in record.cells}:
             raise taken
-    elif path.exists() and (not path.is_dir() or any(path.iterdir())):
+    elif is_taken(path):
         raise taken
     missing = []
     for cell, spec in planned:

@@ -28,6 +28,7 @@ SETTINGS = Settings(
     input_scale=1.0,
     reward="prefix",
     episodes=128,
+    baseline="group",
     group=16,
     optimism=3.0,
     consistent=True,

@@ -10,6 +10,7 @@ from neurotape.nvm.machine import INPUT, OUTPUT, PADDING, Pathway, Sense
 from neurotape.nvm.programs.ladder import REGISTER, SECOND_INPUT
 from neurotape.nvm.programs.program import Program, Rule
 
+STATE_NAMES = string.ascii_uppercase
 _NAMES = {INPUT: "input", SECOND_INPUT: "input2", REGISTER: "register", "m": "tape"}
 _ORDERS: dict[tuple[int, ...], str] = {
     (0,): "<", (1,): "=", (2,): ">", (0, 1): "<=", (1, 2): ">=", (0, 2): "!=",
@@ -21,10 +22,6 @@ class Line(NamedTuple):
     condition: str
     actions: str
     following: str | None  # None if it halts
-
-
-def state_name(state: int) -> str:
-    return string.ascii_uppercase[state]
 
 
 def lines(program: Program, alphabet: Alphabet) -> list[Line]:
@@ -44,7 +41,7 @@ def listing(program: Program, alphabet: Alphabet) -> str:
     if Pathway(OUTPUT, INPUT, plastic=True) in program.machine.pathways:
         text.append("table[x] starts as x; emitting a blank emits nothing")
     for state, own in itertools.groupby(rows, key=lambda row: row.state):
-        text.append(f"state {state}" + " (start)" * (state == state_name(0)))
+        text.append(f"state {state}" + " (start)" * (state == STATE_NAMES[0]))
         for row in own:
             jump = f"go to {row.following}" if row.following not in (None, state) else ""
             actions = ", ".join(filter(None, [row.actions, jump])) or "wait"
@@ -61,8 +58,8 @@ def _line(rule: Rule, program: Program, alphabet: Alphabet) -> Line:
         key=lambda each: (each[0].target != OUTPUT, not each[1], each[0].target != REGISTER),
     )
     actions = ", ".join(_action(pathway, learns, alphabet) for pathway, learns in opened)
-    following = None if program.halts(rule.action) else state_name(rule.action[0])
-    return Line(state_name(rule.state), " and ".join(tests) or "always", actions, following)
+    following = None if program.halts(rule.action) else STATE_NAMES[rule.action[0]]
+    return Line(STATE_NAMES[rule.state], " and ".join(tests) or "always", actions, following)
 
 
 def _test(sense: Sense, readings: tuple[int, ...], alphabet: Alphabet) -> str:
