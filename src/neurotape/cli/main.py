@@ -18,6 +18,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(show_default=False),
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for order, command in enumerate(
     [
