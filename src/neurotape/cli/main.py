@@ -37,6 +37,7 @@ for order, command in enumerate(
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()

@@ -1,5 +1,6 @@
 """The symbol table: words to the numbers 1, 2, 3 and so on. 0 is the internal padding."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,7 +29,7 @@ class Alphabet:
 
     def split(self, text: str) -> list[str]:
         """Words; or characters, if it is one word and every symbol is a single character."""
-        words = text.split()
+        words = unicodedata.normalize("NFC", text).split()
         by_character = len(words) == 1 and all(len(symbol) == 1 for symbol in self.symbols)
         return list(words[0]) if by_character else words
 
