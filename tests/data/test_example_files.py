@@ -53,6 +53,7 @@ def test_characters_are_symbols_only_if_no_cell_has_a_space():
     ("text", "message"),
     [
         ("input,output\na,b\nc,d\n\na,c\n", "line 5: the input 'a' gives 'c'.*'b' on line 2"),
+        ("input,output\n12,21\n# easy ones,\n3,3\n", "line 3: this looks like a comment"),
         ("a,b\nc,d\n", "no header"),
         ("", "no header"),
         ("input,output\n", "at least 2"),
@@ -96,7 +97,7 @@ words = st.lists(st.text("ab0,;\"'=<é#", min_size=1, max_size=3), max_size=4).m
 
 @given(st.dictionaries(words.filter(len), words), st.sampled_from(",;\t"))
 def test_any_words_survive_each_format(pairs, separator):
-    pairs |= {("x", "y"): ("z",), ("z",): ()}
+    pairs |= {("x", "#"): ("z",), ("z",): ()}
     text = io.StringIO()
     rows = [[" ".join(items), " ".join(answer)] for items, answer in pairs.items()]
     csv.writer(text, delimiter=separator).writerows([["input", "output"], *rows])

@@ -126,7 +126,8 @@ def test_a_non_finite_loss_stops_with_the_last_good_checkpoint():
         neurotape.train("nvm", "reverse", out="run", reward="partial", episodes=64, **wild, **HERE)
     run = neurotape.load("run")
     assert np.isfinite(run.state(0).training.controller.input_weight).all()
-    assert not run.folder.results()
+    assert "failure" in run.summary()["trials"][0]
+    assert "diverged" in neurotape.write_report(run).read_text()
 
 
 def test_a_run_is_neither_overwritten_nor_trained_twice_at_once(undisturbed):

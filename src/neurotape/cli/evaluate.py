@@ -28,4 +28,6 @@ def evaluate(
     chosen = flags.given(
         length=length, symbols=symbols, repeats=repeats, holdout=holdout, ticks=ticks, engine=engine
     )
-    print_summary(load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json)
+    print_summary(
+        load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json, searched=False
+    )

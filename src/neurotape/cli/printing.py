@@ -31,13 +31,13 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     (console if console.is_terminal else Console(width=200)).print(table)
 
 
-def print_summary(summary: Mapping[str, Any], *, as_json: bool) -> int:
+def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool = True) -> int:
     """Print a run's scores, and return the exit status."""
     programs = summary["model"] == "induce"
     if as_json:
         print_json(summary)
     elif programs:
-        _print_programs(summary)
+        _print_programs(summary, searched)
     else:
         _print_scores(summary)
     return int(programs and not any(trial["solved"] for trial in summary["trials"]))
@@ -69,22 +69,15 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
     _print_folder(summary)
 
 
-def _print_programs(summary: Mapping[str, Any]) -> None:
+def _print_programs(summary: Mapping[str, Any], searched: bool) -> None:
     trials = summary["trials"]
     best = next(trial for trial in trials if trial["seed"] == summary["best_seed"])
-    if best["solved"]:
-        print(
-            f"Found in {best['seconds']:.0f} s, at attempt {best['attempts']} ({best['machine']}):"
-        )
-    else:
-        print(f"No program fits, after {best['attempts']} attempts in {best['seconds']:.0f} s.")
-    if best["program"]:
-        print("" if best["solved"] else "The closest:\n", best["program"], sep="\n", end="\n\n")
-        print("(The input lies on a ring, with one blank cell after it.)\n")
+    if searched:
+        _print_search(best)
     for check in best["checks"]:
         right = check["inputs"] - check["wrong"]
         print(f"Right on {right:,} of {check['inputs']:,}: {check['on']}")
-    if best["rejected"]:
+    if searched and best["rejected"]:
         print(f"The held-out examples first ruled out {best['rejected']} other program(s).")
     for mistake in best["mistakes"]:
         words = {
@@ -92,10 +85,20 @@ def _print_programs(summary: Mapping[str, Any]) -> None:
         }
         print(f"  {words['input']} should give {words['wanted']}; got {words['got']}")
     if len(trials) > 1:
-        print(
-            f"{sum(trial['solved'] for trial in trials)} of {len(trials)} trials found a program."
-        )
+        solved = sum(trial["solved"] for trial in trials)
+        print(f"{solved} of {len(trials)} trials were right on everything checked.")
     _print_folder(summary)
+
+
+def _print_search(trial: Mapping[str, Any]) -> None:
+    seconds, attempts = f"{trial['seconds']:.0f} s", trial["attempts"]
+    if trial["solved"]:
+        print(f"Found in {seconds}, at attempt {attempts} ({trial['machine']}):")
+    else:
+        closest = " The closest:" if trial["program"] else ""
+        print(f"No program fits, after {attempts} attempts in {seconds}.{closest}")
+    if trial["program"]:
+        print(f"\n{trial['program']}\n\n(The input lies on a ring, with one blank cell after it.)")
 
 
 def _cut(text: str) -> str:

@@ -23,6 +23,10 @@ class Alphabet:
         """The number of symbols, counting the padding."""
         return len(self.symbols) + 1
 
+    @property
+    def has_words(self) -> bool:
+        return any(len(symbol) > 1 for symbol in self.symbols)
+
     @cached_property
     def _numbers(self) -> dict[str | None, int]:
         return {symbol: number for number, symbol in enumerate((self.padding, *self.symbols))}
@@ -30,7 +34,7 @@ class Alphabet:
     def split(self, text: str) -> list[str]:
         """Words; or characters, if it is one word and every symbol is a single character."""
         words = unicodedata.normalize("NFC", text).split()
-        by_character = len(words) == 1 and all(len(symbol) == 1 for symbol in self.symbols)
+        by_character = len(words) == 1 and not self.has_words
         return list(words[0]) if by_character else words
 
     def encode(self, symbols: Iterable[str]) -> list[int]:

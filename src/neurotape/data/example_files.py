@@ -26,8 +26,8 @@ class Row(NamedTuple):
     line: int
 
 
-def read_examples(path: Path, *, by_character: bool | None = None) -> list[Example]:
-    """Cells are split at spaces; if no cell has one, into characters, unless told otherwise."""
+def read_examples(path: Path, *, whole_words: bool = False) -> list[Example]:
+    """Cells are split at spaces; if no cell has one, into characters, unless `whole_words`."""
     text = _read_text(path)
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     rows = []
@@ -35,9 +35,10 @@ def read_examples(path: Path, *, by_character: bool | None = None) -> list[Examp
         rows.append(row)
         if len(rows) > MAX_EXAMPLES:
             break  # `distinct` names the line
-    if by_character is None:
-        cells = (cell for row in rows for cell in (row.input, row.output))
-        by_character = all(isinstance(cell, str) and len(cell.split()) < 2 for cell in cells)
+    _refuse_comments(rows, path)
+    cells = (cell for row in rows for cell in (row.input, row.output))
+    unspaced = all(isinstance(cell, str) and len(cell.split()) < 2 for cell in cells)
+    by_character = unspaced and not whole_words
 
     def split(cell: Cell) -> Symbols:
         if not isinstance(cell, str):
@@ -46,6 +47,13 @@ def read_examples(path: Path, *, by_character: bool | None = None) -> list[Examp
         return tuple("".join(words) if by_character else words)
 
     return distinct((Example(split(r.input), split(r.output), r.line) for r in rows), path.name)
+
+
+def _refuse_comments(rows: list[Row], path: Path) -> None:
+    """A spreadsheet pads a comment into a full row. Unless # is a symbol, it is no example."""
+    marked = [row for row in rows if isinstance(row.input, str) and row.input.startswith("# ")]
+    if marked and sum(row.input.count("#") + row.output.count("#") for row in rows) == len(marked):
+        raise UserError(f"{path.name}, line {marked[0].line}: this looks like a comment; remove it")
 
 
 def _read_text(path: Path) -> str:

@@ -70,7 +70,7 @@ def from_tasks(task: str, settings: Settings, machine: Machine | None = None) ->
         examples = [(items, each.answer(items)) for items in each.inputs()]
         if len(examples) < 2:
             raise UserError(f"{name} has under 2 inputs at this size; raise --symbols")
-        parts.append(_part(name, each.frame(), examples, settings))
+        parts.append(timed_part(name, each.frame(), examples, settings))
     first = next(iter(tasks.values()))
     if machine is None:
         machine = first.machine if len(tasks) == 1 else tape_machine(register=True)
@@ -90,10 +90,9 @@ def from_examples(
     examples: Sequence[Example],
     settings: Settings,
     machine: Machine | None = None,
-    alphabet: Alphabet | None = None,
 ) -> Problem:
     """Fit a machine and an episode length to the user's examples."""
-    alphabet = alphabet or Alphabet(alphabet_of(examples))
+    alphabet = Alphabet(alphabet_of(examples))
     pairs = [alphabet.encode_example(example, name) for example in examples]
     machine = machine or reader_machine(needed_constants(pairs))
     longest = max(len(items) for items, _ in pairs)
@@ -103,7 +102,9 @@ def from_examples(
     frame = Frame(closed=True, first_scored=max(longest - 1, 0) if stages else 0, ticks=ticks)
     if stages:
         frame = frame._replace(ticks=longest + max(len(answer) for _, answer in pairs))
-    return _problem(alphabet, machine, longest + 1, [_part(name, frame, pairs, settings)], settings)
+    return _problem(
+        alphabet, machine, longest + 1, [timed_part(name, frame, pairs, settings)], settings
+    )
 
 
 def needed_constants(pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[int]:
@@ -113,7 +114,7 @@ def needed_constants(pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> li
     return sorted({symbol for _, answer in pairs for symbol in answer})
 
 
-def _part(name: str, frame: Frame, examples: list, settings: Settings) -> Part:
+def timed_part(name: str, frame: Frame, examples: list, settings: Settings) -> Part:
     frame = frame._replace(ticks=settings.ticks or frame.ticks)
     needed = frame.first_scored + max(len(answer) for _, answer in examples)
     if frame.ticks < needed:

@@ -20,7 +20,7 @@ def comparison_table(results: Results) -> Table:
     above = f"above {results.threshold}"
     rows = [_comparison_row(run, results, above) for run in results.runs]
     order = ["run", "published", above, "95% CI, trials", "mean", "95% CI, mean"]
-    order += ["worst task", "held-out greedy", "median steps", "mean seconds"]
+    order += ["diverged", "worst task", "held-out greedy", "median steps", "mean seconds"]
     headers = [header for header in order if any(row.get(header) for row in rows)]
     return headers, [[row.get(header, "") for header in headers] for row in rows]
 
@@ -41,6 +41,8 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     if len(values) > 1:
         row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
         row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
+    if failures := run.values("failure"):
+        row["diverged"] = str(len(failures))
     if held_out := run.values("heldout_greedy"):
         row["held-out greedy"] = f"{fmean(held_out):.3f}"
     if tasks := run.trials[0].get("tasks"):

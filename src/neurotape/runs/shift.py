@@ -37,7 +37,6 @@ class Outcome:
     checkpoint: bytes | None = None
     rows: list[Row] = field(default_factory=list)
     result: Row | None = None
-    failure: str | None = None
 
 
 def learner_for(build: Build, spec: Spec) -> Learner[Any]:
@@ -76,18 +75,20 @@ def work_shift(build: Build, spec: Spec, trials: Sequence[Trial]) -> list[Outcom
         for index in going:
             state, row = advanced[index]
             if not _finite(state, row):
-                outcomes[index].failure = f"the loss stopped being finite by step {row['step']}"
+                failure = f"the loss stopped being finite by step {row['step']}"
+                latest[index] = latest[index] | {"done": True, "failure": failure}
                 continue
             row["seconds"] = round(latest[index]["seconds"] + seconds, 4)
             states[index], latest[index] = state, row
             outcomes[index].rows.append({k: v for k, v in row.items() if k != "done"})
-        going = [i for i in going if not (latest[i]["done"] or outcomes[i].failure)]
+        going = [i for i in going if not latest[i]["done"]]
     for outcome, state, row in zip(outcomes, states, latest, strict=True):
         outcome.checkpoint = checkpoint.dump(
             state, learner.metadata | {"progress": json.dumps(row)}
         )
         if row["done"]:
             timing = {"seed": outcome.seed, "steps": row["step"], "seconds": row["seconds"]}
+            timing |= {"failure": row["failure"]} if "failure" in row else {}
             outcome.result = timing | evaluate(learner, state, outcome.seed)
     return outcomes
 

@@ -37,18 +37,24 @@ class Execution:
 
 @contextmanager
 def resumable(path: Path) -> Iterator[None]:
-    """On Ctrl-C, say how to go on."""
+    """On Ctrl-C, or the death of a worker, say how to go on."""
+    advice = f"to go on: neurotape resume {shlex.quote(str(path))}"
     try:
         yield
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"to go on: neurotape resume {shlex.quote(str(path))}") from None
+        raise KeyboardInterrupt(advice) from None
+    except BrokenExecutor:
+        raise TrainingError(f"a worker was killed, perhaps for lack of memory; {advice}") from None
 
 
-def train_runs(runs: Sequence[RunFolder], build: Build, execution: Execution, label: str) -> None:
-    """A trial that fails keeps its last good checkpoint, and the others finish before the error."""
-    with ExitStack() as stack:
-        for run in runs:
-            stack.enter_context(exclusive(run.path))
+def train_runs(
+    runs: Sequence[RunFolder], build: Build, execution: Execution, label: str, folder: Path
+) -> None:
+    """A trial whose loss stops being finite ends, and is scored, at its last good checkpoint.
+
+    `folder` is the run's own, or that of the study that holds the runs.
+    """
+    with resumable(folder), exclusive(folder), ExitStack() as stack:
         waiting = deque(
             (run, seed) for run in runs for seed in run.spec.seeds if not run.trial(seed).result()
         )
@@ -58,15 +64,7 @@ def train_runs(runs: Sequence[RunFolder], build: Build, execution: Execution, la
         workers = stack.enter_context(
             open_workers(len(waiting), execution.workers, execution.cluster)
         )
-        try:
-            failures = _work(waiting, build, workers, reporter, execution.tensorboard)
-        except BrokenExecutor:
-            failures = [
-                "a worker was killed, perhaps for lack of memory; resume with fewer --workers"
-            ]
-    if failures:
-        others = f" ({len(failures) - 1} more failed)" if len(failures) > 1 else ""
-        raise TrainingError(failures[0] + others)
+        _work(waiting, build, workers, reporter, execution.tensorboard)
 
 
 def _work(
@@ -75,9 +73,9 @@ def _work(
     workers: Workers,
     reporter: Reporter,
     tensorboard: bool,
-) -> list[str]:
+) -> None:
     working: dict[Future[list[Outcome]], RunFolder] = {}
-    failures, finished, total = [], 0, len(waiting)
+    finished, total = 0, len(waiting)
     while waiting or working:
         while waiting and len(working) < workers.slots():
             run, trials = waiting[0][0], list[Trial]()
@@ -93,18 +91,12 @@ def _work(
                 if tensorboard:
                     _log_scalars(trial.path / "tensorboard", outcome.rows)
                 step = outcome.rows[-1]["step"] if outcome.rows else 0
-                ended = bool(outcome.result or outcome.failure)
+                ended = bool(outcome.result)
                 finished += ended
-                if outcome.failure:
-                    failures.append(
-                        f"seed {outcome.seed}: {outcome.failure}. The last good checkpoint is "
-                        f"{trial.checkpoint_path}; try a lower --learning-rate"
-                    )
                 if not ended:
                     waiting.appendleft((run, outcome.seed))
                 status = f"{finished} of {total} trials done, seed {outcome.seed} at step {step}"
                 reporter.update(trial.path, 1 if ended else step / outcome.total_steps, status)
-    return failures
 
 
 def _log_scalars(folder: Path, rows: list[Row]) -> None:

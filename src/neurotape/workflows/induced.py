@@ -81,13 +81,13 @@ class Induced(Run):
         def checked(items: Input) -> list[int]:
             numbers = self.encode(items)
             execution.check_length(len(numbers), kind)
-            if numbers and self.task.rule and not self.task.rule.accepts(numbers):
+            if numbers and not self._accepts(numbers):
                 raise UserError(f"not an input of {self.spec.task}: {self.task.rule.__doc__}")
             return numbers
 
         for batch in in_batches(map(checked, inputs), _BATCH):
             for items, answer in zip(batch, execution.answers(program, batch, kind), strict=True):
-                if not items and not self._knows_empty_input:
+                if not items and (answer is None or not self._accepts(items)):
                     answer = []  # a blank line stays blank
                 if answer is None:
                     limit = execution.step_limit(program, len(items))
@@ -97,9 +97,8 @@ class Induced(Run):
                     )
                 yield self.alphabet.decode(answer)
 
-    @cached_property
-    def _knows_empty_input(self) -> bool:
-        return any(not items for items, _ in self.task.search(self.best_seed).training)
+    def _accepts(self, items: list[int]) -> bool:
+        return self.task.rule is None or self.task.rule.accepts(items)
 
     def _search(self, seed: int) -> Search:
         """The examples as the trial's search left them."""
@@ -174,7 +173,7 @@ class Induced(Run):
         return self.summary(trials)
 
     def _suite_of(self, examples: Any) -> Suite:
-        name, found = gather_examples(examples)
+        name, found = gather_examples(examples, whole_words=self.alphabet.has_words)
         pairs = [self.alphabet.encode_example(example, name) for example in found]
         return Suite(f"the examples in {name}", pairs)
 

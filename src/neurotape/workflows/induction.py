@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from neurotape.nvm.programs.attempt import Plan
 from neurotape.nvm.programs.listing import listing
 from neurotape.nvm.programs.program import Program
 from neurotape.nvm.programs.search import VERDICTS, Found, Search
@@ -100,9 +101,7 @@ def _search(
         current = search.after(history[:planned])
         jobs = [(current, plan, best_fit) for plan in plans[len(history) - planned :]]
         planned += len(plans)
-        for (_, plan, _), found in zip(
-            jobs, _in_order(jobs, workers, started + limit), strict=False
-        ):
+        for plan, found in _in_order(jobs, workers, started + limit):
             row: Row = {
                 "step": len(history) + 1,
                 "machine": plan.rung.name,
@@ -129,17 +128,22 @@ def _search(
     return history, round(time.monotonic() - started, 2)
 
 
-def _in_order(jobs: Sequence[tuple], workers: Workers, deadline: float) -> Iterator[Found]:
-    """The jobs' results in their own order, whichever ends first, until the deadline."""
-    waiting, started = deque(jobs), deque[Future[Found]]()
+def _in_order(
+    jobs: Sequence[tuple[Search, Plan, float]], workers: Workers, deadline: float
+) -> Iterator[tuple[Plan, Found]]:
+    """The jobs' results in their own order; at the deadline, those that have ended."""
+    waiting, started = deque(jobs), deque[tuple[Plan, Future[Found]]]()
     while (waiting or started) and (left := deadline - time.monotonic()) > 0:
-        busy = [future for future in started if not future.done()]
-        if started and started[0].done():
-            yield started.popleft().result()
+        busy = [future for _, future in started if not future.done()]
+        if started and started[0][1].done():
+            plan, future = started.popleft()
+            yield plan, future.result()
         elif waiting and len(busy) < workers.slots():
-            started.append(workers.executor.submit(Search.attempt, *waiting.popleft()))
+            job = waiting.popleft()
+            started.append((job[1], workers.executor.submit(Search.attempt, *job)))
         else:
             wait(busy, timeout=left, return_when=FIRST_COMPLETED)
+    yield from ((plan, future.result()) for plan, future in started if future.done())
 
 
 def _save_program(trial: TrialFolder, task: InductionTask, program: Program) -> None:

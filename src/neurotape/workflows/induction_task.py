@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -38,7 +39,11 @@ def plan(task: TaskLike, seeds: Sequence[int], chosen: Mapping[str, Any]) -> Spe
     if callable(task):
         lists, rng = Copy(settings.symbols or Copy.usual_symbols), random.Random(seeds[0])
         lengths = (rng.randint(1, settings.length) for _ in range(settings.examples))
-        name, examples = apply_function(task, [lists.random_input(n, rng) for n in lengths])
+        inputs = [lists.random_input(length, rng) for length in lengths]
+        with suppress(ValueError, IndexError):  # a rule such as max has no answer to []
+            task([])
+            inputs.append([])
+        name, examples = apply_function(task, inputs)
     else:
         name, examples = gather_examples(task, RULES)
         for size in chosen.keys() - {"time_limit"}:
@@ -95,5 +100,5 @@ class InductionTask:
         return (
             f"{self.spec.task}: {read}.\n"
             f"Learning from {len(own.training):,}; {len(own.held_out):,} "
-            f"{'longer ones' if self.rule else 'of the longest'} are held out to select a program."
+            f"{'others' if self.rule else 'of the longest'} are held out to select a program."
         )

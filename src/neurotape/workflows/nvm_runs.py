@@ -22,7 +22,7 @@ from neurotape.workflows.own_task import (
 )
 
 _NEURONS_PER_RANDOM_CODE = 24  # recall through random codes fails below about 20
-_TASK_SIZES = ("length", "symbols", "repeats")
+TASK_SIZES = ("length", "symbols", "repeats")
 
 
 def plan(
@@ -56,7 +56,7 @@ def plan(
 
 
 def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:
-    for size in _TASK_SIZES:
+    for size in TASK_SIZES:
         if chosen.get(size) is not None:
             raise UserError(f"the examples in {name} fix the {size}; leave out --{size}")
 

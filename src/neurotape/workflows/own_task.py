@@ -36,14 +36,14 @@ class OwnTask:
 
 
 def gather_examples(
-    task: str | os.PathLike[str] | Pairs, builtins: Iterable[str] = ()
+    task: str | os.PathLike[str] | Pairs, builtins: Iterable[str] = (), *, whole_words: bool = False
 ) -> tuple[str, list[Example]]:
     """A name for the task, and its examples."""
     if isinstance(task, str | os.PathLike):
         path = Path(task)
         if builtins and not path.exists() and not path.suffix:
             raise unknown("task", str(task), builtins)
-        return path.name, read_examples(path)
+        return path.name, read_examples(path, whole_words=whole_words)
     return "examples", _from_pairs(task, "examples")
 
 

@@ -50,7 +50,7 @@ class Run(ABC):
             "task": self.spec.task,
             "metric": trials[0]["metric"],
             **{name: fmean(trial[name] for trial in trials) for name in figures},
-            "best_seed": max(trials, key=self._merit)["seed"],
+            "best_seed": self.best_seed,
             "unfinished": len(self.spec.seeds) - len(self.folder.results()),
             "trials": list(trials),
         }

@@ -57,27 +57,34 @@ def read_study(study: str | Path) -> tuple[Path, Definition]:
         raise UserError(f"{path.name}: {error}; docs/studies.md has the format") from None
 
 
-def _points(definition: Definition) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+def _points(
+    definition: Definition, overrides: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Each point's values, and those of them that tell it from the others."""
     for grid in definition.grid or [{}]:
         values = {key.replace("-", "_"): v for key, v in (definition.settings | grid).items()}
+        grid = {key.replace("-", "_"): value for key, value in grid.items()}
+        values |= overrides
         axes = {key: value for key, value in values.items() if isinstance(value, list)}
         for key in (key for key, value in axes.items() if not value):
             raise UserError(f"{key} is an empty list; give it at least one value")
         for point in itertools.product(*axes.values()):
             varied = dict(zip(axes, point, strict=True))
-            yield values | varied, varied if "name" in grid else grid | varied
+            yield (
+                values | varied,
+                varied if "name" in grid else {key: values[key] for key in grid} | varied,
+            )
 
 
 def plan_runs(
     definition: Definition, overrides: dict[str, Any], path: Path
 ) -> list[tuple[Cell, Spec]]:
-    points = list(itertools.islice(_points(definition), MAX_CELLS + 1))
+    points = list(itertools.islice(_points(definition, overrides), MAX_CELLS + 1))
     if not 1 <= len(points) <= MAX_CELLS:
         raise UserError(f"{path.name} must have 1 to {MAX_CELLS} runs; change its lists")
     planned: dict[str, tuple[Cell, Spec]] = {}
     for number, (values, varied) in enumerate(points, start=1):
-        values = {"seed": definition.seed, "trials": definition.trials} | values | overrides
+        values = {"seed": definition.seed, "trials": definition.trials} | values
         labels = [f"{key}={value}" for key, value in varied.items() if key != "published"]
         name = " ".join([str(values.pop("name", "")), *labels]).strip() or path.stem
         try:

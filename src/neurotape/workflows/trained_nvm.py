@@ -14,7 +14,7 @@ from neurotape.errors import UserError
 from neurotape.nvm.controller import Controller
 from neurotape.nvm.episodes import Episode, pack
 from neurotape.nvm.learner import NvmLearner, State, play
-from neurotape.nvm.problem import Part
+from neurotape.nvm.problem import Problem, timed_part
 from neurotape.nvm.settings import MAX_LENGTH, MAX_SYMBOLS, Settings
 from neurotape.nvm.trace import Trace, record
 from neurotape.runs import shift
@@ -109,33 +109,35 @@ class TrainedNvm(Run):
         return self.summary(trials)
 
     def _learner_for(self, examples: Any, chosen: Mapping[str, Any]) -> NvmLearner:
-        trained, problem = self.learner.settings, self.learner.problem
-        settings = self._settings(chosen)
-        resized = replace(settings, holdout=0, engine="neural", ticks=None) != replace(
-            trained, holdout=0, engine="neural", ticks=None
-        )
-        if resized or examples is not None:
-            # The trial's split means nothing among other inputs.
-            settings = replace(settings, holdout=0.0)
-        elif settings.holdout > trained.holdout:
+        settings, trained = self._settings(chosen), self.learner.problem
+        problem = self._resized(settings) if examples is None else self._of(examples, settings)
+        if [part.examples for part in problem.parts] != [part.examples for part in trained.parts]:
+            settings = replace(settings, holdout=0.0)  # the split means nothing among other inputs
+        elif settings.holdout > self.learner.settings.holdout:
             raise UserError(
-                f"only {trained.holdout} of the inputs were held out of training; "
+                f"only {self.learner.settings.holdout} of the inputs were held out of training; "
                 "give --holdout at most that, or 0 to score on all inputs"
             )
-        if examples is not None:
-            name, found = gather_examples(examples)
-            check_limits(found, name, MAX_LENGTH, MAX_SYMBOLS)
-            pairs = [self.alphabet.encode_example(example, name) for example in found]
-            problem.task_number(None)
-            frame = problem.parts[0].frame._replace(ticks=settings.ticks or problem.ticks)
-            return NvmLearner(replace(problem, parts=(Part(name, frame, [*pairs]),)), settings)
-        if resized and nvm_runs.has_own_examples(self.spec):
-            raise UserError("this run's examples fix the task's size; give other --examples")
-        spec = replace(self.spec, settings=vars(settings))
-        changed = nvm_runs.problem_of(spec)
-        if changed.alphabet.size > problem.alphabet.size:
+        return NvmLearner(problem, settings)
+
+    def _resized(self, settings: Settings) -> Problem:
+        if nvm_runs.has_own_examples(self.spec):
+            for size in nvm_runs.TASK_SIZES:
+                if getattr(settings, size) != getattr(self.learner.settings, size):
+                    raise UserError(f"this run's examples fix the {size}; give another file")
+        resized = nvm_runs.problem_of(replace(self.spec, settings=vars(settings)))
+        if resized.alphabet.size > self.alphabet.size:
             raise UserError(f"this run knows only {len(self.alphabet.symbols)} symbols; use fewer")
-        return NvmLearner(replace(changed, layout=problem.layout), settings)
+        return replace(resized, layout=self.learner.problem.layout)
+
+    def _of(self, examples: Any, settings: Settings) -> Problem:
+        problem = self.learner.problem
+        if len(problem.parts) > 1:
+            raise UserError("this run knows several tasks; give a file's inputs to run --task")
+        name, found = gather_examples(examples, whole_words=self.alphabet.has_words)
+        check_limits(found, name, MAX_LENGTH, MAX_SYMBOLS)
+        pairs = [self.alphabet.encode_example(example, name) for example in found]
+        return replace(problem, parts=(timed_part(name, problem.parts[0].frame, pairs, settings),))
 
     def trace(self) -> Trace:
         learner, state = self.learner, self._best

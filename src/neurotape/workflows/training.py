@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from neurotape.errors import TrainingError
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.progress import say
-from neurotape.runs.training import Execution, resumable, train_runs
+from neurotape.runs.training import Execution, train_runs
 from neurotape.workflows import induction, induction_task
 from neurotape.workflows.catalogue import build_learner, model_named
 from neurotape.workflows.induced import Induced
@@ -48,8 +49,14 @@ def resume(path: Path | str, **execution: Any) -> Run:
 def finish(folder: RunFolder, execution: Execution) -> Run:
     if folder.spec.model == induction_task.MODEL:
         return induction.finish(folder, execution)
-    with resumable(folder.path):
-        train_runs([folder], build_learner, execution, folder.spec.task)
+    train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
+    if failed := [result for result in folder.results() if "failure" in result]:
+        seed = failed[0]["seed"]
+        raise TrainingError(
+            f"seed {seed}: {failed[0]['failure']} ({len(failed)} of {len(folder.spec.seeds)} "
+            f"trials failed). The last good checkpoint is {folder.trial(seed).checkpoint_path}, "
+            "and eval and report use it; try a lower --learning-rate"
+        )
     return load(folder.path)
 
 

@@ -48,7 +48,7 @@ def test_a_wrong_program_is_caught():
 def test_the_longest_examples_are_held_out_unless_only_they_have_a_symbol():
     pairs = [([1] * n, [1]) for n in range(1, 20)] + [([2] * 20, [1])]
     training, held_out = search.split(pairs, seed=0)
-    assert [len(items) for items, _ in held_out] == [17, 18, 19]
+    assert [len(items) for items, _ in held_out] == [19, 18, 17, 16]
     assert sorted(training + held_out) == sorted(pairs)
 
 

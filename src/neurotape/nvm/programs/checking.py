@@ -13,6 +13,7 @@ from neurotape.nvm.programs.tasks import Items, Rule
 LONGEST_CHECK = 1000
 _MOST_EXHAUSTIVE = 20_000
 _RANDOM_INPUTS = 60
+_SELECTING = 200
 
 
 class Suite(NamedTuple):
@@ -37,24 +38,32 @@ def _answered(rule: Rule, inputs: Sequence[Items]) -> list[Pair]:
     return [(list(items), list(rule.answer(items))) for items in inputs if rule.accepts(items)]
 
 
+def _every_input(rule: Rule, most: int, longest: int) -> list[Items]:
+    """All lists up to the greatest length that keeps them within `most`."""
+    values = range(1, rule.alphabet.size)
+    every: list[Items] = [[]]
+    for length in range(1, longest + 1):
+        if len(values) ** length + len(every) > most:
+            break
+        every += map(list, itertools.product(values, repeat=length))
+    return every
+
+
 def examples(rule: Rule, count: int, length: int, seed: int) -> tuple[list[Pair], list[Pair]]:
-    """Short examples to train on, and longer ones by which to select a program."""
+    """Short examples to train on, and others, most of them longer, by which to select a program."""
     rng = random.Random(f"examples {seed}")
     short = [[], *(rule.random_input(rng.randint(1, length), rng) for _ in range(count - 1))]
-    longer = [rule.random_input(rng.randint(length + 1, 3 * length), rng) for _ in range(count)]
-    longer += rule.regular_inputs(3 * length)
+    longer = [
+        rule.random_input(rng.randint(length + 1, 3 * length), rng) for _ in range(_SELECTING)
+    ]
+    longer += [*rule.regular_inputs(3 * length), *_every_input(rule, _SELECTING, length)]
     distinct = dict.fromkeys(map(tuple, short))
     return _answered(rule, [list(items) for items in distinct]), _answered(rule, longer)
 
 
 def suites(rule: Rule, seed: int, longest: int = LONGEST_CHECK) -> list[Suite]:
     """Fresh inputs, which play no part in the search."""
-    rng, values = random.Random(f"checks {seed}"), range(1, rule.alphabet.size)
-    every: list[Items] = [[]]
-    for length in range(1, longest + 1):
-        if len(values) ** length + len(every) > _MOST_EXHAUSTIVE or length > 16:
-            break
-        every += map(list, itertools.product(values, repeat=length))
+    rng, every = random.Random(f"checks {seed}"), _every_input(rule, _MOST_EXHAUSTIVE, longest)
     lengths = [longest] * 20 + [
         rng.randint(longest // 2 + 1, longest) for _ in range(_RANDOM_INPUTS - 20)
     ]

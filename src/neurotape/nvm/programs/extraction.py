@@ -50,18 +50,17 @@ def extract(trained: Trained, layout: Layout) -> Program | None:
     actions[:-1, :, :1] = states[1:]
     machine = replace(layout.machine, senses=tuple(senses[index] for index in [0, *rest]))
     program = Program(with_states(machine, MAX_STATES), layout.symbols, ())
-    halts = np.asarray(
-        [
-            program.halts((0, c, *[0] * (actions.shape[-1] - 2)))
-            for c in range(machine.gates[1].choices)
-        ]
-    )
+    halts = np.array([pathway.halts for pathway in machine.incoming(OUTPUT)])
     running = np.array(trained.running)
     running[-1] &= halts[actions[-1, :, 1]]  # otherwise the state that follows is unknown
     steps = zip(
         *(map(tuple, each[running].tolist()) for each in (situations, actions)), strict=True
     )
-    behaviour = renumbered(dict(steps).items(), program)
+    seen = dict(steps)
+    known = {situation[0] for situation in seen}
+    # An episode that ran out of ticks may end by entering a state that never acted.
+    closed = ((s, a if a[0] in known else (s[0], *a[1:])) for s, a in seen.items())
+    behaviour = renumbered(closed, program)
     if max(action[0] for action in behaviour.values()) >= MAX_STATES:
         return None
     return replace(program, rules=rules_for(behaviour, program.layout))

@@ -5,11 +5,13 @@ those before, so the outcome depends on the seed and not on how many cores share
 """
 
 import random
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from neurotape.errors import UserError
 from neurotape.nvm.programs import attempt
 from neurotape.nvm.programs.attempt import Plan
 from neurotape.nvm.programs.checking import Suite, mistakes
@@ -110,11 +112,15 @@ class Search:
 def split(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
     """Hold out the longest fifth, but never the only examples that have some symbol."""
     shuffled = random.Random(seed).sample(sorted(pairs), len(pairs))
-    shuffled.sort(key=lambda pair: len(pair[0]))
-    cut = len(pairs) - max(round(_HELD_OUT * len(pairs)), 1)
-    training, held_out = shuffled[:cut], list[Pair]()
-    seen = {symbol for items, answer in training for symbol in (*items, *answer)}
-    for items, answer in shuffled[cut:]:
-        (held_out if seen.issuperset([*items, *answer]) else training).append((items, answer))
-        seen.update(items, answer)
+    wanted, training, held_out = max(round(_HELD_OUT * len(pairs)), 1), [], list[Pair]()
+    left = Counter(symbol for items, answer in pairs for symbol in {*items, *answer})
+    for items, answer in sorted(shuffled, key=lambda pair: -len(pair[0])):
+        symbols = {*items, *answer}
+        if len(held_out) < wanted and all(left[symbol] > 1 for symbol in symbols):
+            held_out.append((items, answer))
+            left.subtract(symbols)
+        else:
+            training.append((items, answer))
+    if not held_out:
+        raise UserError("every example has a symbol of its own, so none can be held out; add more")
     return random.Random(seed).sample(training, len(training)), held_out
