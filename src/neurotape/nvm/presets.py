@@ -94,4 +94,4 @@ def _default(task: str | None, chosen: Values) -> Values:
         return {"entropy": 0.35, "epochs": 8000}
     if length == 5:
         return _LARGER | {"entropy": 0.2, "epochs": 16_000}
-    return _LARGER | {"entropy": 0.07, "epochs": 20_000}
+    return _LARGER | {"entropy": 0.15, "epochs": 24_000}
