@@ -12,6 +12,10 @@ class Learner(Protocol[State]):
     """Training as pure functions of a state: a PyTree of arrays that holds all that changes."""
 
     @property
+    def traceable(self) -> bool:
+        """Whether `advance` is one JAX function, so that a GPU can run many trials by `vmap`."""
+
+    @property
     def total_steps(self) -> int:
         """The most steps that a trial takes."""
 
@@ -22,7 +26,7 @@ class Learner(Protocol[State]):
     def init(self, key: PRNGKeyArray) -> State: ...
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Shaped[Array, ""]]]:
-        """Train for one compiled chunk. A GPU runs several trials by `vmap` of this.
+        """Train for one chunk of updates.
 
         The metrics hold `step`, `loss` and `done`, and whatever else is worth a curve.
         """

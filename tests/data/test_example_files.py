@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neurotape import UserError
-from neurotape.data import example_files
+from neurotape.data import tables
 from neurotape.data.example_files import read_examples
 
 CLEAN = [(("0", "NA"), ("NA", "0")), (("é",), ())]
@@ -87,7 +87,7 @@ def test_bad_json_names_the_line(line):
 def test_limits(monkeypatch):
     with pytest.raises(UserError, match="line 100002: more than 100,000 examples"):
         read("input,output\n" + "a,b\n" * 200_000)
-    monkeypatch.setattr(example_files, "MAX_BYTES", 20)
+    monkeypatch.setattr(tables, "MAX_BYTES", 20)
     with pytest.raises(UserError, match="line 4: the file is past the limit"):
         read("input,output\n" + "a,b\n" * 10)
 

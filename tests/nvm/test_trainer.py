@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from neurotape.blocks import Blocks
 from neurotape.nvm import presets
-from neurotape.nvm.blocks import Blocks
 from neurotape.nvm.learner import NvmLearner
 from neurotape.nvm.problem import from_tasks
 

@@ -19,6 +19,12 @@ def evaluate(
     holdout: Annotated[float | None, Parameter(help="0 scores on all inputs.")] = None,
     ticks: Annotated[int | None, Parameter(help="Ticks per episode.")] = None,
     engine: flags.Engine = None,
+    graph: flags.Graph = None,
+    path_length: Annotated[int | None, Parameter(help="Steps in a path on a graph.")] = None,
+    nodes: Annotated[int | None, Parameter(help="Nodes in each random graph.")] = None,
+    copies: Annotated[int | None, Parameter(help="Copies to make in repeat-copy.")] = None,
+    rows: Annotated[int | None, Parameter(help="Rows of memory; 0 for one a step.")] = None,
+    episodes: Annotated[int | None, Parameter(help="How many to score. Default: 1024.")] = None,
     seed: Annotated[int | None, Parameter(help="Draw other episodes.")] = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -27,6 +33,13 @@ def evaluate(
 
     chosen = flags.given(
         length=length, symbols=symbols, repeats=repeats, holdout=holdout, ticks=ticks, engine=engine
+    ) | flags.given(
+        graph=graph,
+        path_length=path_length,
+        nodes=nodes,
+        copies=copies,
+        rows=rows,
+        episodes=episodes,
     )
     print_summary(
         load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json, searched=False

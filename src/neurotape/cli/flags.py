@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import dataclasses
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType, UnionType
@@ -14,6 +15,7 @@ from neurotape.options import read_toml
 RunPath = Annotated[Path, Parameter(help="A run folder.")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
 Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
+Graph = Annotated[Path | None, Parameter(help="A file of source, edge, destination, by name.")]
 Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]
 Seed = Annotated[int | None, Parameter(help="The first trial's seed. Default: 0.")]
 Trials = Annotated[int | None, Parameter(help="How many trials, on consecutive seeds.")]
@@ -37,7 +39,7 @@ def _bare(kind: Any) -> Any:
     return get_args(kind)[0] if get_origin(kind) is Annotated else kind
 
 
-def overrides_of(settings: type) -> Any:
+def overrides_of(settings: type, names: Collection[str] | None = None) -> Any:
     """Settings as flags that default to None, since the real defaults depend on task and preset."""
     fields = [
         (
@@ -48,6 +50,7 @@ def overrides_of(settings: type) -> Any:
             None,
         )
         for field in dataclasses.fields(settings)
+        if names is None or field.name in names
     ]
     flags = dataclasses.make_dataclass(settings.__name__, fields, frozen=True, kw_only=True)
     flags.__module__ = __name__  # cyclopts does not look inside classes of the standard library

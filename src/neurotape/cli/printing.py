@@ -15,6 +15,9 @@ _FIGURES = {
     "train_sampled": "train\nsampled",
     "heldout_greedy": "held-out\ngreedy",
     "heldout_sampled": "held-out\nsampled",
+    "bits": "bits per\nsequence",
+    "lesson": "lesson\nreached",
+    "lesson_score": "score on\nthat lesson",
 }
 _SOLVED = 0.99
 
@@ -44,7 +47,7 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
 
 
 def _print_scores(summary: Mapping[str, Any]) -> None:
-    trials, figures = summary["trials"], [name for name in _FIGURES if name in summary]
+    trials, figures = summary["trials"], [name for name in _FIGURES if name in summary["trials"][0]]
     tasks = list(trials[0].get("tasks", {}))
     print_table(
         ["seed", "score", *tasks, *(_FIGURES[name] for name in figures), "steps", "seconds"],
@@ -53,7 +56,7 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
                 trial["seed"],
                 f"{trial['score']:.3f}",
                 *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
-                *(f"{trial[name]:.3f}" for name in figures),
+                *(f"{trial[name]:.3f}" if name != "lesson" else trial[name] for name in figures),
                 trial["steps"],
                 f"{trial['seconds']:.1f}",
             ]
@@ -62,10 +65,12 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
     )
     solved = sum(trial["score"] > _SOLVED for trial in trials)
     inputs = "held-out" if "heldout_greedy" in summary else "all"
-    print(
-        f"\nGreedy success on {inputs} inputs: {summary['score']:.3f}; "
-        f"{solved} of {len(trials)} trials above {_SOLVED}."
-    )
+    what = f"Greedy success on {inputs} inputs"
+    if "on" in trials[0]:
+        what = f"{summary['metric'].capitalize()} ({trials[0]['on']})"
+    print(f"\n{what}: {summary['score']:.3f}; {solved} of {len(trials)} trials above {_SOLVED}.")
+    if skipped := sum(trial.get("skipped", 0) for trial in trials):
+        print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
     _print_folder(summary)
 
 

@@ -12,10 +12,11 @@ def report(
     out: Annotated[
         Path | None, Parameter(help="A folder or .html file. Default: the first run's folder.")
     ] = None,
+    graph: flags.Graph = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML page."""
     from neurotape.report.pages import write_report
 
-    page = write_report(*runs, out=out)
+    page = write_report(*runs, out=out, graph=graph)
     print_json({"report": str(page)}) if as_json else print(page)

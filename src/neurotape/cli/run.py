@@ -16,22 +16,24 @@ def run(
     *symbols: Annotated[str, Parameter(help="One input. With none, each line of stdin is one.")],
     engine: flags.Engine = None,
     task: Annotated[str | None, Parameter(help="Which task, if the run learned several.")] = None,
+    graph: flags.Graph = None,
     as_json: flags.Json = False,
 ) -> None:
     """Apply a run's best trial to an input."""
     from neurotape.workflows.training import load
 
     loaded, outputs, count = load(run), [], 0
-    list(loaded.answers([], engine=engine, task=task))  # these mistakes belong to no line
+    chosen = flags.given(engine=engine, task=task, graph=graph)
+    list(loaded.answers([], **chosen))  # these mistakes belong to no line
     if symbols:
         groups = iter([[" ".join(symbols)]])
     else:
         groups = ([line] for line in _lines()) if sys.stdin.isatty() else iter([_lines()])  # type: ignore[list-item]
     try:
         for group in groups:
-            for answer in loaded.answers(group, engine=engine, task=task):
+            for answer in loaded.answers(group, **chosen):
                 count += 1
-                outputs.append(answer) if as_json else print(*answer)
+                outputs.append(answer) if as_json else print(*answer, sep=loaded.separator)
     except (UserError, NoAnswerError) as error:
         raise type(error)(error if symbols else f"line {count + 1}: {error}") from None
     if as_json:

@@ -1,47 +1,58 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from neurotape.cli import flags
 from neurotape.cli.printing import print_summary
-from neurotape.nvm.settings import Settings
+from neurotape.nvm import settings as nvm
+from neurotape.sequences import settings as sequences
 
-app = App(name="train", help="Train a model on a task of fixed size.")
-
-NvmFlags = flags.overrides_of(Settings)
+app = App(name="train", help="Train a model on a task.")
 
 
-@app.command
-def nvm(
-    task: Annotated[
-        str,
-        Parameter(help="A name from `neurotape list`, several joined by +, or a file of examples."),
-    ],
-    /,
-    *,
-    out: flags.Out = None,
-    seed: flags.Seed = None,
-    trials: flags.Trials = None,
-    preset: Annotated[
-        str | None, Parameter(help="default, or paper: the published method.")
-    ] = None,
-    config: flags.Config = None,
-    as_json: flags.Json = False,
-    tensorboard: flags.Tensorboard = None,
-    where: flags.Where | None = None,
-    settings: NvmFlags = None,  # type: ignore[valid-type]
-) -> int:
-    """The Neural Virtual Machine, trained from reward."""
-    chosen = flags.given(
-        where,
-        settings,
-        config=config,
-        out=out,
-        seed=seed,
-        trials=trials,
-        preset=preset,
-        tensorboard=tensorboard,
-    )
-    from neurotape.workflows.training import train
+def _add(model: str, about: str, overrides: Any, also: str = "") -> None:
+    def command(
+        task: Annotated[
+            str,
+            Parameter(help=f"A name from `neurotape list`{also}, or a file of examples."),
+        ],
+        /,
+        *,
+        out: flags.Out = None,
+        seed: flags.Seed = None,
+        trials: flags.Trials = None,
+        preset: Annotated[
+            str | None, Parameter(help="default, or paper: the published method.")
+        ] = None,
+        config: flags.Config = None,
+        as_json: flags.Json = False,
+        tensorboard: flags.Tensorboard = None,
+        where: flags.Where | None = None,
+        settings: overrides = None,
+    ) -> int:
+        chosen = flags.given(
+            where,
+            settings,
+            config=config,
+            out=out,
+            seed=seed,
+            trials=trials,
+            preset=preset,
+            tensorboard=tensorboard,
+        )
+        from neurotape.workflows.training import train
 
-    return print_summary(train("nvm", task, **chosen).summary(), as_json=as_json)
+        return print_summary(train(model, task, **chosen).summary(), as_json=as_json)
+
+    command.__doc__ = about
+    app.command(command, name=model)
+
+
+_add(
+    "nvm",
+    "The Neural Virtual Machine, trained from reward.",
+    flags.overrides_of(nvm.Settings),
+    ", several joined by +",
+)
+for _model, _about in sequences.MODELS.items():
+    _add(_model, _about, flags.overrides_of(sequences.Settings, sequences.names_for(_model)))

@@ -39,7 +39,7 @@ class NvmLearner:
         self.table = Table.of(problem, settings.holdout)
         cores = jax.local_device_count() if jax.default_backend() == "cpu" else 1
         self.trainer = Trainer(settings, problem.layout, problem.ticks, cores)
-        self.total_steps = settings.epochs
+        self.total_steps, self.traceable = settings.epochs, True
         self.metadata = {"symbols": json.dumps(problem.alphabet.symbols)}
         self.chunk = max(min(settings.epochs // _CHUNKS, _LARGEST_CHUNK // settings.episodes), 1)
 

@@ -10,8 +10,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from neurotape.blocks import Blocks
 from neurotape.nvm import objective
-from neurotape.nvm.blocks import Blocks
 from neurotape.nvm.codec import Codes, layer_codes
 from neurotape.nvm.controller import Cell, Controller, HiddenLog
 from neurotape.nvm.engine import Engine, controller_inputs

@@ -1,56 +1,33 @@
-"""Learning curves and histograms, as SVG in which text stays text."""
+"""Learning curves and histograms."""
 
-import io
-import warnings
 from collections.abc import Sequence
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from neurotape.report.drawing import as_svg, colour, dashes
 from neurotape.report.tables import LABELS
 from neurotape.workflows.results import RunResults
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-_DASHES = ["-", "--", ":", "-."]
 _MOST_WITH_TRIALS = 3
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "neurotape",
-    "text.parse_math": False,
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
 
 
-def comparison_svg(runs: Sequence[RunResults], measure: str, *, histogram: bool) -> str:
+@as_svg
+def comparison_svg(runs: Sequence[RunResults], measure: str, *, histogram: bool) -> Figure:
     """Each trial's curve and each run's mean, and optionally the final values of `measure`."""
     metric = measure if measure.startswith("train") else "train_sampled"
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
-        height = 3.0 + 0.17 * np.ceil(len(runs) / 2)
-        figure = Figure(figsize=(8.6 if histogram else 6.4, height), layout="constrained")
-        panels = figure.subplots(
-            1, 1 + histogram, squeeze=False, width_ratios=[3, 2][: 1 + histogram]
-        )[0]
-        lines, labels = _draw_curves(panels[0], runs, metric)
-        if histogram:
-            _draw_histogram(panels[1], runs, measure)
-        figure.legend(lines, labels, loc="outside lower center", ncols=2, frameon=False)
-        text = io.StringIO()
-        figure.savefig(
-            text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
-    return text.getvalue()[text.getvalue().index("<svg") :]
-
-
-def _colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    height = 3.0 + 0.17 * np.ceil(len(runs) / 2)
+    figure = Figure(figsize=(8.6 if histogram else 6.4, height), layout="constrained")
+    panels = figure.subplots(1, 1 + histogram, squeeze=False, width_ratios=[3, 2][: 1 + histogram])[
+        0
+    ]
+    lines, labels = _draw_curves(panels[0], runs, metric)
+    if histogram:
+        _draw_histogram(panels[1], runs, measure)
+    figure.legend(lines, labels, loc="outside lower center", ncols=2, frameon=False)
+    return figure
 
 
 def _draw_curves(axes: Axes, runs: Sequence[RunResults], metric: str) -> tuple[list, list[str]]:
@@ -58,34 +35,33 @@ def _draw_curves(axes: Axes, runs: Sequence[RunResults], metric: str) -> tuple[l
     for index, run in enumerate(runs):
         if metric not in run.curves:
             continue
-        curves, colour = np.array(run.curves[metric]), _colour(index)
+        curves = np.array(run.curves[metric])
         if len(runs) <= _MOST_WITH_TRIALS:
-            axes.plot(run.steps, curves.T, color=colour, alpha=0.22, linewidth=0.6)
-        dashes = _DASHES[index // len(_COLOURS) % len(_DASHES)]
+            axes.plot(run.steps, curves.T, color=colour(index), alpha=0.22, linewidth=0.6)
         marker = "o" if len(run.steps) == 1 else None
         lines += axes.plot(
             run.steps,
             curves.mean(axis=0),
-            color=colour,
+            color=colour(index),
             linewidth=2,
-            linestyle=dashes,
+            linestyle=dashes(index),
             marker=marker,
             zorder=3,
         )
         labels.append(f"{run.name[:60]} (mean of {len(curves)})")
     axes.set(xlabel="epoch", ylabel=LABELS[metric], ylim=(-0.02, 1.02), xlim=(0, None))
     if len(runs) == 1 and metric == "train_sampled":
-        for other, dashes in (("train_greedy", ":"), ("heldout_greedy", "--")):
+        for other, style in (("train_greedy", ":"), ("heldout_greedy", "--")):
             if other in runs[0].curves:
                 mean = np.mean(runs[0].curves[other], axis=0)
-                lines += axes.plot(runs[0].steps, mean, color="0.25", linewidth=1, linestyle=dashes)
+                lines += axes.plot(runs[0].steps, mean, color="0.25", linewidth=1, linestyle=style)
                 labels.append(LABELS[other])
     return lines, labels
 
 
 def _draw_histogram(axes: Axes, runs: Sequence[RunResults], measure: str) -> None:
     values = [run.values(measure) for run in runs]
-    colours = [_colour(index) for index in range(len(runs))]
+    colours = [colour(index) for index in range(len(runs))]
     axes.hist(values, bins=10, range=(0, 1), color=colours, rwidth=0.9)
     axes.set(xlabel=f"final {LABELS[measure]}", ylabel="trials", xlim=(0, 1))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))

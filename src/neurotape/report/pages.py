@@ -4,19 +4,21 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from neurotape.errors import UserError
 from neurotape.nvm.programs.listing import lines
 from neurotape.report import tables
 from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
+from neurotape.report.sequence_episode import episode_of
+from neurotape.report.sequence_figures import by_size_svg, learning_svg
 from neurotape.report.statistics import difference_p_value
 from neurotape.runs.folder import write_atomically
 from neurotape.workflows.induced import Induced
 from neurotape.workflows.results import Figure, Results, RunResults, gather
-from neurotape.workflows.run import Run
+from neurotape.workflows.run import MachineRun, Run
 from neurotape.workflows.studies import Study
+from neurotape.workflows.trained_sequences import TrainedSequences
 from neurotape.workflows.training import load
 
 _SIGNATURE = '<meta name="generator" content="neurotape">'
@@ -29,15 +31,22 @@ _TEMPLATES = Environment(
 )
 
 
-def write_report(*runs: Run | Study | Path | str, out: Path | str | None = None) -> Path:
-    """Write report.html into `out` (or that .html file), by default the first run's folder."""
+def write_report(
+    *runs: Run | Study | Path | str, out: Path | str | None = None, graph: Path | str | None = None
+) -> Path:
+    """Write report.html into `out` (or that .html file), by default the first run's folder.
+
+    With `graph`, the episode shown for a task on graphs is on that graph.
+    """
     paths = [run.path if isinstance(run, Run | Study) else Path(run) for run in runs]
     if not paths:
         raise UserError("give a run folder to report on")
     if len(paths) == 1 and Study.is_at(paths[0]):
         results, details = Study(paths[0]).results(), list[dict[str, Any]]()
     else:
-        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)])
+        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)], graph)
+    if graph and not any(own["sequence"] for own in details):
+        raise UserError("--graph is for finished runs of a task on graphs; leave it out")
     name = "report.html" if len(paths) == 1 else "comparison.html"
     page = Path(out or paths[0])
     page = page if page.suffix.lower() in (".html", ".htm") and not page.is_dir() else page / name
@@ -58,7 +67,7 @@ def write_report(*runs: Run | Study | Path | str, out: Path | str | None = None)
     return page
 
 
-def _of_runs(runs: list[Run]) -> tuple[Results, list[dict[str, Any]]]:
+def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[dict[str, Any]]]:
     names = [run.path.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
@@ -68,14 +77,19 @@ def _of_runs(runs: list[Run]) -> tuple[Results, list[dict[str, Any]]]:
         if len(runs) == 1
         else f"{len(runs)} runs compared"
     )
-    return Results(title, gathered), list(map(_details, runs, gathered))
+    return Results(title, gathered), [
+        _details(*own, graph) for own in zip(runs, gathered, strict=True)
+    ]
 
 
-def _details(run: Run, results: RunResults) -> dict[str, Any]:
+def _details(run: Run, results: RunResults, graph: Path | str | None) -> dict[str, Any]:
     details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
-    details |= dict.fromkeys(["best", "diagram", "trace"])
+    details |= dict.fromkeys(["best", "diagram", "trace", "sequence"])
     if not results.trials:
         return details
+    if isinstance(run, TrainedSequences):
+        return details | {"sequence": episode_of(run, graph)}
+    assert isinstance(run, MachineRun)
     if isinstance(run, Induced):
         details["best"] = next(trial for trial in results.trials if trial["seed"] == run.best_seed)
         if not run.solved:
@@ -93,11 +107,16 @@ def _figures(results: Results) -> list[dict[str, Any]]:
             continue
         values = [run.values(results.measure) for run in runs]
         testable = len(runs) == 2 and min(map(len, values)) > 1
+        supervised = [run for run in runs if "success" in run.curves]
+        scored = [run for run in supervised if run.trials]
+        svgs = [learning_svg(supervised)] if supervised else []
+        if others := [run for run in runs if "success" not in run.curves]:
+            svgs.append(comparison_svg(others, results.measure, histogram=figure.histogram))
         drawn.append(
             {
                 "title": figure.title,
-                # matplotlib has escaped the text in it.
-                "svg": Markup(comparison_svg(runs, results.measure, histogram=figure.histogram)),
+                "svgs": svgs,
+                "by_size": by_size_svg(scored) if scored else None,
                 "p_value": difference_p_value(*values) if testable else None,
             }
         )

@@ -13,6 +13,10 @@ LABELS = {
     "train_sampled": "sampled success, training inputs",
     "heldout_greedy": "greedy success, held-out inputs",
     "heldout_sampled": "sampled success, held-out inputs",
+    "bits": "bits per sequence",
+    "lesson": "lesson reached",
+    "lesson_score": "score on that lesson",
+    "skipped": "updates skipped",
 }
 
 
@@ -20,7 +24,8 @@ def comparison_table(results: Results) -> Table:
     above = f"above {results.threshold}"
     rows = [_comparison_row(run, results, above) for run in results.runs]
     order = ["run", "published", above, "95% CI, trials", "mean", "95% CI, mean"]
-    order += ["diverged", "worst task", "held-out greedy", "median steps", "mean seconds"]
+    order += ["diverged", "worst task", "held-out greedy", "lesson", "at the largest size"]
+    order += ["median steps", "mean seconds"]
     headers = [header for header in order if any(row.get(header) for row in rows)]
     return headers, [[row.get(header, "") for header in headers] for row in rows]
 
@@ -45,6 +50,15 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
         row["diverged"] = str(len(failures))
     if held_out := run.values("heldout_greedy"):
         row["held-out greedy"] = f"{fmean(held_out):.3f}"
+    if lessons := run.values("lesson"):
+        row["lesson"] = " to ".join(map(str, dict.fromkeys([min(lessons), max(lessons)])))
+    ends = {
+        name: curve[-1]["size"] for name, curve in run.trials[0].get("by_size", {}).items() if curve
+    }
+    row["at the largest size"] = "; ".join(
+        f"{name} {size}: {fmean(own[name][-1]['score'] for own in run.values('by_size')):.3f}"
+        for name, size in ends.items()
+    )
     if tasks := run.trials[0].get("tasks"):
         means = {task: fmean(t["tasks"][task]["score"] for t in run.trials) for task in tasks}
         worst = min(means, key=means.__getitem__)
@@ -58,7 +72,10 @@ def trial_table(run: RunResults) -> Table:
     rows = [
         [
             str(trial["seed"]),
-            *(f"{trial[name]:.3f}" for name in figures),
+            *(
+                f"{trial[name]:{'.3f' if isinstance(trial[name], float) else ','}}"
+                for name in figures
+            ),
             *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
             f"{trial['steps']:,}",
             f"{trial['seconds']:.1f}",

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jaxtyping import PRNGKeyArray
 
 from neurotape.learner import Learner
 from neurotape.runs import checkpoint
@@ -55,17 +56,23 @@ def restore(learner: Learner[Any], data: bytes) -> tuple[Any, Row]:
     return checkpoint.load(data, like), json.loads(checkpoint.metadata(data)["progress"])
 
 
+def evaluation_key(seed: int) -> PRNGKeyArray:
+    return jax.random.fold_in(jax.random.key(seed), _EVALUATION)
+
+
 def evaluate(learner: Learner[Any], state: Any, seed: int) -> Row:
-    return learner.evaluate(state, jax.random.fold_in(jax.random.key(seed), _EVALUATION))
+    return learner.evaluate(state, evaluation_key(seed))
 
 
 def work_shift(build: Build, spec: Spec, trials: Sequence[Trial]) -> list[Outcome]:
     """Advance the trials together, until time is up or all of them have ended."""
     learner = learner_for(build, spec)
+    if len(trials) > 1 and not learner.traceable:
+        return [outcome for trial in trials for outcome in work_shift(build, spec, [trial])]
     outcomes = [Outcome(trial.seed, learner.total_steps) for trial in trials]
     states, latest = map(list, zip(*(_begin(learner, trial) for trial in trials), strict=True))
     with compiling(learner, len(trials), identity=repr(spec)) as first_time:
-        if first_time:
+        if first_time and learner.traceable:
             _advance(learner, states)  # so that no trial's seconds include the compilation
     clock = started = time.perf_counter()
     going = [index for index, row in enumerate(latest) if not row["done"]]

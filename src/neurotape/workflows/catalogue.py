@@ -1,23 +1,39 @@
 """The models that can be trained. To add one, give it a line in `MODELS`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from neurotape.errors import unknown
 from neurotape.learner import Learner
+from neurotape.runs.folder import RunFolder
 from neurotape.runs.spec import Build, Spec
-from neurotape.workflows import nvm_runs
+from neurotape.sequences.settings import MODELS as SEQUENCE_MODELS
+from neurotape.workflows import nvm_runs, sequence_runs
 from neurotape.workflows.own_task import TaskLike
+from neurotape.workflows.run import Run
+from neurotape.workflows.trained_nvm import TrainedNvm
+from neurotape.workflows.trained_sequences import TrainedSequences
 
 
 class Model(NamedTuple):
     plan: Callable[[TaskLike, str, Sequence[int], Mapping[str, Any]], tuple[Spec, str]]
     build: Build
+    open: Callable[[RunFolder], Run]
     about: str
 
 
 MODELS = {
-    "nvm": Model(nvm_runs.plan, nvm_runs.build, "The Neural Virtual Machine, trained from reward.")
+    "nvm": Model(
+        nvm_runs.plan,
+        nvm_runs.build,
+        TrainedNvm,
+        "The Neural Virtual Machine, trained from reward.",
+    ),
+    **{
+        name: Model(partial(sequence_runs.plan, name), sequence_runs.build, TrainedSequences, about)
+        for name, about in SEQUENCE_MODELS.items()
+    },
 }
 
 

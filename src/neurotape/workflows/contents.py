@@ -4,6 +4,7 @@ from neurotape.nvm.presets import PRESETS
 from neurotape.nvm.programs.tasks import RULES
 from neurotape.nvm.tasks import TASKS
 from neurotape.options import read_toml
+from neurotape.sequences import curriculum, settings
 from neurotape.workflows.catalogue import MODELS
 from neurotape.workflows.study_plan import builtin_studies
 
@@ -13,6 +14,9 @@ def contents() -> dict[str, dict[str, str]]:
         "induce": {name: rule.__doc__ or "" for name, rule in RULES.items()},
         "models": {name: model.about for name, model in MODELS.items()},
         "train nvm": {name: task.__doc__ or "" for name, task in TASKS.items()},
+        f"train {'|'.join(settings.MODELS)}": {
+            name: task.__doc__ or "" for name, task in curriculum.TASKS.items()
+        },
         "presets": PRESETS,
         "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()},
     }

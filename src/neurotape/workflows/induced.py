@@ -24,7 +24,7 @@ from neurotape.options import Count
 from neurotape.runs.folder import Row, read_json
 from neurotape.workflows.induction_task import InductionTask
 from neurotape.workflows.own_task import gather_examples
-from neurotape.workflows.run import Input, Run, in_batches
+from neurotape.workflows.run import Input, MachineRun, in_batches
 
 _BATCH = 256
 _MISTAKES_SHOWN = 5
@@ -33,7 +33,7 @@ _NEURAL_INPUTS = 2  # of each suite, once tapes are long
 
 
 @final
-class Induced(Run):
+class Induced(MachineRun):
     @cached_property
     def task(self) -> InductionTask:
         return InductionTask(self.spec)
@@ -71,7 +71,7 @@ class Induced(Run):
     def _merit(self, trial: Row) -> tuple[float, ...]:
         return (trial["solved"], trial["score"], -trial["rules"])
 
-    def answers(
+    def _answers(
         self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
     ) -> Iterator[list[str]]:
         program, kind = self.program, _engine_kind(engine)

@@ -8,7 +8,7 @@ import numpy as np
 from neurotape.runs.folder import Row, RunFolder
 
 _POINTS = 50
-_CURVES = ("train_sampled", "train_greedy", "heldout_greedy")
+_CURVES = ("train_sampled", "train_greedy", "heldout_greedy", "success", "lesson")
 
 
 class Figure(msgspec.Struct, forbid_unknown_fields=True):
@@ -26,7 +26,7 @@ class RunResults(msgspec.Struct):
     curves: dict[str, list[list[float]]]  # by metric and trial, at those steps
     published: str = ""
 
-    def values(self, name: str) -> list[float]:
+    def values(self, name: str) -> list[Any]:
         return [trial[name] for trial in self.trials if name in trial]
 
 
@@ -53,6 +53,7 @@ def gather(name: str, folder: RunFolder, published: str = "") -> RunResults:
         return np.interp(steps, own_steps, values).round(3).tolist()
 
     metrics = [metric for metric in _CURVES if logs and metric in logs[0][0]]
+    metrics += ["loss"] * ("success" in metrics)  # a policy's loss says nothing of its progress
     curves = {metric: [curve(rows, metric) for rows in logs] for metric in metrics}
     spec = folder.spec
     return RunResults(name, spec.task, spec.settings, folder.results(), steps, curves, published)

@@ -16,6 +16,8 @@ Input = str | Iterable[Any]
 
 
 class Run(ABC):
+    answer_options: tuple[str, ...] = ()
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.spec = folder, folder.spec
         enable_cache()
@@ -26,6 +28,11 @@ class Run(ABC):
     @property
     def path(self) -> Path:
         return self.folder.path
+
+    @property
+    def separator(self) -> str:
+        """What to print between the symbols of an answer."""
+        return " "
 
     @property
     def score(self) -> float:
@@ -64,9 +71,19 @@ class Run(ABC):
             int(word) if numeric and word.removeprefix("-").isdecimal() else word for word in answer
         ]
 
-    def encode(self, items: Input) -> list[int]:
-        words = self.alphabet.split(items) if isinstance(items, str) else map(str, items)
-        return self.alphabet.encode(words)
+    def answers(self, inputs: Iterable[Input], **options: Any) -> Iterator[list[str]]:
+        """The best trial's answers, in order. Those before a bad input come before its error."""
+        chosen = {name: value for name, value in options.items() if value is not None}
+        for name in chosen.keys() - self.answer_options:
+            raise UserError(f"{name} does not apply to a run of {self.spec.model}; leave it out")
+        return self._answers(inputs, **chosen)
+
+    def weights(self, seed: int) -> bytes:
+        """A trial's checkpoint."""
+        data = self.folder.trial(seed).checkpoint()
+        if data is None:
+            raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
+        return data
 
     def _finished(self) -> list[Row]:
         if results := self.folder.results():
@@ -76,19 +93,27 @@ class Run(ABC):
     def _merit(self, trial: Row) -> tuple[float, ...]:
         return (trial["score"],)
 
-    @property
     @abstractmethod
-    def alphabet(self) -> Alphabet: ...
-
-    @abstractmethod
-    def answers(
-        self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
-    ) -> Iterator[list[str]]:
-        """The best trial's answers, in order. Those before a bad input come before its error."""
+    def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
+        """It also takes the `answer_options`, by name."""
 
     @abstractmethod
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         """Score every trial afresh, on the run's own task or on other examples."""
+
+
+class MachineRun(Run):
+    """A run whose trials drive a Neural Virtual Machine."""
+
+    answer_options = ("engine", "task")
+
+    def encode(self, items: Input) -> list[int]:
+        words = self.alphabet.split(items) if isinstance(items, str) else map(str, items)
+        return self.alphabet.encode(words)
+
+    @property
+    @abstractmethod
+    def alphabet(self) -> Alphabet: ...
 
     @abstractmethod
     def trace(self) -> Trace:

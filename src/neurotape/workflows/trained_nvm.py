@@ -21,14 +21,14 @@ from neurotape.runs import shift
 from neurotape.runs.folder import Row
 from neurotape.workflows import nvm_runs
 from neurotape.workflows.own_task import gather_examples
-from neurotape.workflows.run import Input, Run, in_batches
+from neurotape.workflows.run import Input, MachineRun, in_batches
 
 _BATCH = 64
 _EVALUATION_SETTINGS = ("length", "symbols", "repeats", "holdout", "ticks", "engine")
 
 
 @final
-class TrainedNvm(Run):
+class TrainedNvm(MachineRun):
     @cached_property
     def learner(self) -> NvmLearner:
         return nvm_runs.build(self.spec)
@@ -43,10 +43,7 @@ class TrainedNvm(Run):
         return self.state(self.best_seed).training.controller
 
     def state(self, seed: int) -> State:
-        data = self.folder.trial(seed).checkpoint()
-        if data is None:
-            raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
-        return shift.restore(self.learner, data)[0]
+        return shift.restore(self.learner, self.weights(seed))[0]
 
     @cached_property
     def _best(self) -> State:
@@ -55,7 +52,7 @@ class TrainedNvm(Run):
     def _merit(self, trial: Row) -> tuple[float, ...]:
         return (trial["score"], trial["train_greedy"], trial["train_sampled"])
 
-    def answers(
+    def _answers(
         self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
     ) -> Iterator[list[str]]:
         problem, trainer = self.learner.problem, self.learner.trainer

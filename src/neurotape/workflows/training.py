@@ -13,7 +13,6 @@ from neurotape.workflows.induced import Induced
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.run import Run
 from neurotape.workflows.seeds import trial_seeds
-from neurotape.workflows.trained_nvm import TrainedNvm
 
 
 def train(
@@ -65,5 +64,4 @@ def load(path: Path | str) -> Run:
     folder = RunFolder(path)
     if folder.spec.model == induction_task.MODEL:
         return Induced(folder)
-    model_named(folder.spec.model)
-    return TrainedNvm(folder)
+    return model_named(folder.spec.model).open(folder)

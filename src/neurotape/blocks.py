@@ -1,4 +1,4 @@
-"""An epoch is computed in blocks of episodes small enough to stay in a core's cache.
+"""An update is computed in blocks of episodes small enough to stay in a core's cache.
 
 Cores share out the blocks, and the blocks' results are added in one fixed order, so the
 result is the same, bit for bit, on any number of cores.
@@ -37,8 +37,12 @@ class Blocks:
         ]
         small = [count for count in counts if episodes // count <= _LARGEST_BLOCK]
         count = min(small, key=lambda each: (each % 2, each), default=max(counts, default=1))
-        cores = max(cores for cores in range(1, devices + 1) if count % cores == 0)
-        return Blocks(count, episodes // count, cores)
+        return Blocks.shared(count, episodes // count, devices)
+
+    @staticmethod
+    def shared(count: int, size: int, devices: int) -> "Blocks":
+        """On as many of the devices as can take equal shares."""
+        return Blocks(count, size, max(n for n in range(1, devices + 1) if count % n == 0))
 
     @property
     def _mesh(self) -> jax.sharding.Mesh:

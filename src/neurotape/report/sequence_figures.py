@@ -1,0 +1,79 @@
+"""How supervised runs learned, and how their error grows with the size of the task."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from neurotape.report.drawing import as_svg, colour, dashes
+from neurotape.workflows.results import RunResults
+
+_LEAST_BITS = 1e-3
+
+
+def _figure(runs: Sequence[RunResults], rows: int, columns: int) -> tuple[Figure, np.ndarray]:
+    height = 2.6 * rows + 0.2 * np.ceil(len(runs) / 3)
+    figure = Figure(figsize=(3.5 * columns + 0.8, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def _plot(axes: Axes, index: int, sizes: Sequence[int], trials: np.ndarray, marker: str) -> None:
+    """Each trial faintly, and their mean."""
+    axes.plot(sizes, trials.T, color=colour(index), alpha=0.25, linewidth=0.6)
+    style = {"color": colour(index), "linestyle": dashes(index), "marker": marker, "markersize": 3}
+    axes.plot(sizes, trials.mean(axis=0), linewidth=1.8, zorder=3, **style)  # type: ignore[arg-type]
+
+
+def _legend(figure: Figure, runs: Sequence[RunResults]) -> Figure:
+    axes = figure.axes[0]
+    lines = [axes.plot([], color=colour(i), linestyle=dashes(i))[0] for i in range(len(runs))]
+    labels = [run.name[:45] for run in runs]
+    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def _log_scale(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
+
+
+@as_svg
+def learning_svg(runs: Sequence[RunResults]) -> Figure:
+    labels = {"loss": "bits per sequence", "success": "share entirely right"}
+    if any(np.max(run.curves["lesson"]) > 1 for run in runs):
+        labels["lesson"] = "lesson"
+    figure, (panels,) = _figure(runs, 1, len(labels))
+    for axes, (metric, label) in zip(panels, labels.items(), strict=True):
+        for index, run in enumerate(runs):
+            values = np.maximum(run.curves[metric], _LEAST_BITS)
+            _plot(axes, index, run.steps, values, "o" * (len(run.steps) == 1))
+        axes.set(xlabel="updates", ylabel=label, xlim=(0, None))
+        if metric == "lesson":
+            axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    _log_scale(panels[0])
+    panels[1].set_ylim(-0.02, 1.02)
+    return _legend(figure, runs)
+
+
+@as_svg
+def by_size_svg(runs: Sequence[RunResults]) -> Figure:
+    names = list(dict.fromkeys(name for run in runs for name in run.trials[0]["by_size"]))
+    figure, panels = _figure(runs, len(names), 2)
+    for name, (left, right) in zip(names, panels, strict=True):
+        for index, run in enumerate(runs):
+            curves = [trial["by_size"].get(name, []) for trial in run.trials]
+            sizes = [point["size"] for point in curves[0]]
+            for axes, key in ((left, "score"), (right, "bits")):
+                values = np.array([[point[key] for point in curve] for curve in curves])
+                _plot(axes, index, sizes, np.maximum(values, _LEAST_BITS), "o")
+                if name in run.trials[0]["trained_to"]:
+                    axes.axvline(run.trials[0]["trained_to"][name], color="0.6", linestyle=":")
+        left.set(xlabel=name, ylabel="share entirely right", ylim=(-0.02, 1.02))
+        right.set(xlabel=name, ylabel="bits per sequence")
+        _log_scale(right)
+        for axes in (left, right):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _legend(figure, runs)

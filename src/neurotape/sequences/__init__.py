@@ -1,0 +1,1 @@
+"""NTM, DNC and LSTM models, their tasks, and the supervised learner."""

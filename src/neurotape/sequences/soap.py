@@ -1,0 +1,101 @@
+"""SOAP (Vyas et al. 2024): Adam, run in the eigenbasis of each layer's gradient covariances."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float, Int, PyTree
+from threadpoolctl import ThreadpoolController
+
+_MOMENTUM, _SQUARES, _COVARIANCES = 0.9, 0.99, 0.99
+_EPSILON = 1e-8
+_LONGEST_SIDE = 640  # a longer side of a matrix is not rotated, as the cost grows with its cube
+_THREADS = ThreadpoolController()
+
+Matrix = Float[Array, "outputs inputs"]
+Sides = tuple[Float[Array, "outputs outputs"] | None, Float[Array, "inputs inputs"] | None]
+
+
+class Moments(NamedTuple):
+    """Of one layer, whose bias is a last column. `mean` and `square` are in the eigenbasis."""
+
+    mean: Matrix
+    square: Matrix
+    covariances: Sides
+    bases: Sides
+
+
+class SoapState(NamedTuple):
+    updates: Int[Array, ""]
+    layers: list[Moments]
+
+
+def _is_layer(node: Any) -> bool:
+    return isinstance(node, eqx.nn.Linear)
+
+
+def _joined(layer: eqx.nn.Linear) -> Matrix:
+    assert layer.bias is not None
+    return jnp.column_stack([layer.weight, layer.bias])
+
+
+def _between(left: Any, matrix: Any, right: Any) -> Any:
+    """leftᵀ matrix right, where None stands for the identity."""
+    matrix = matrix if left is None else left.T @ matrix
+    return matrix if right is None else matrix @ right
+
+
+def _init(model: PyTree) -> SoapState:
+    def moments(zeros: Matrix) -> Moments:
+        left, right = (jnp.eye(size) if size <= _LONGEST_SIDE else None for size in zeros.shape)
+        return Moments(zeros, zeros, optax.tree.zeros_like((left, right)), (left, right))
+
+    layers = jax.tree.leaves(model, is_leaf=_is_layer)
+    return SoapState(jnp.zeros((), int), [moments(0 * _joined(layer)) for layer in layers])
+
+
+def _update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
+    layers, structure = jax.tree.flatten(gradients, is_leaf=_is_layer)
+    count, steps, updated = state.updates + 1, [], []
+    for layer, old in zip(layers, state.layers, strict=True):
+        gradient, (left, right) = _joined(layer), old.bases
+        rotated = _between(left, gradient, right)
+        mean = optax.incremental_update(rotated, old.mean, 1 - _MOMENTUM)
+        square = optax.incremental_update(rotated**2, old.square, 1 - _SQUARES)
+        scale = jnp.sqrt(square / (1 - _SQUARES**count)) + _EPSILON
+        back = jax.tree.map(jnp.transpose, old.bases)
+        step = _between(back[0], mean / (1 - _MOMENTUM**count) / scale, back[1])
+        products = (
+            None if left is None else gradient @ gradient.T,
+            None if right is None else gradient.T @ gradient,
+        )
+        covariances = optax.incremental_update(products, old.covariances, 1 - _COVARIANCES)
+        updated.append(Moments(mean, square, covariances, old.bases))
+        parts = (step[:, :-1], step[:, -1])
+        steps.append(eqx.tree_at(lambda own: (own.weight, own.bias), layer, parts))
+    return jax.tree.unflatten(structure, steps), SoapState(count, updated)
+
+
+def scale_by_soap() -> optax.GradientTransformation:
+    """For a model made of `eqx.nn.Linear` layers. Call `refresh` every few updates."""
+    return optax.GradientTransformation(_init, _update)
+
+
+def refresh(optimizer_state: PyTree) -> PyTree:
+    """Recompute the eigenbases of any SOAP state inside, and carry the moments over to them."""
+
+    def refreshed(old: Any) -> Any:
+        if not isinstance(old, Moments):
+            return old
+        mean, square, covariances, bases = jax.device_get(old)
+        fresh = jax.tree.map(lambda each: np.linalg.eigh(each)[1], covariances)
+        turns = jax.tree.map(lambda before, after: before.T @ after, bases, fresh)
+        left, right = jax.tree.map(np.square, turns)
+        mean, square = _between(turns[0], mean, turns[1]), _between(left, square, right)
+        return Moments(mean, square, old.covariances, fresh)
+
+    with _THREADS.limit(limits=1):  # more threads would round differently
+        return jax.tree.map(refreshed, optimizer_state, is_leaf=lambda x: isinstance(x, Moments))

@@ -1,0 +1,117 @@
+"""One update: the gradient of a batch, shared between cores, and the optimiser's step."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Bool, Float, Int
+
+from neurotape.blocks import Blocks
+from neurotape.sequences.backprop import Outputs, loss_and_gradient
+from neurotape.sequences.cell import Cell
+from neurotape.sequences.models import make_optimizer
+from neurotape.sequences.playing import pad, padded_length, rows_for
+from neurotape.sequences.settings import Settings
+from neurotape.sequences.tasks.codings import Coding
+from neurotape.sequences.tasks.task import Batch
+
+_BLOCK_BYTES = 400_000  # of state: with the arrays made from it, about a core's cache
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 8, 16  # episodes, where the cache allows
+
+
+class Training(NamedTuple):
+    cell: Cell
+    optimizer: optax.OptState
+    skipped: Int[Array, ""]  # updates whose gradient was not finite
+
+
+class Tally(NamedTuple):
+    """Sums over episodes."""
+
+    bits: Float[Array, ""]
+    right: Float[Array, ""]
+
+
+def judge(
+    coding: Coding, outputs: Outputs, targets: Array, scored: Bool[Array, "time batch"]
+) -> tuple[Float[Array, " batch"], Bool[Array, " batch"]]:
+    """Each episode's cross-entropy in bits, and whether it is entirely right."""
+    nats, right = coding.judge(outputs, targets)
+    return jnp.sum(nats, axis=0, where=scored) / math.log(2), jnp.all(right, axis=0, where=scored)
+
+
+def state_bytes(cell: Cell, rows: int) -> int:
+    state = jax.eval_shape(lambda: cell.initial_state(rows))
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
+
+
+def plan_blocks(episodes: int, bytes_each: int, devices: int) -> Blocks:
+    """Blocks that fit the cache, and at least two of them if the batch is large enough."""
+    if jax.default_backend() != "cpu":
+        return Blocks(1, episodes)
+    most = min(max(episodes // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK, _BLOCK_BYTES // bytes_each)
+    size = max(size for size in range(1, max(most, 1) + 1) if episodes % size == 0)
+    return Blocks.shared(episodes // size, size, devices)
+
+
+class Trainer:
+    def __init__(self, coding: Coding, settings: Settings, like: Cell) -> None:
+        self.coding, self.settings, self._like = coding, settings, like
+        self.optimizer = make_optimizer(settings)
+        self._gradient = cache(self._compile_gradient)
+        self._apply = jax.jit(self._step)
+
+    def init(self, cell: Cell) -> Training:
+        return Training(cell, self.optimizer.init(cell), jnp.zeros((), int))
+
+    def bytes_needed(self, steps: int) -> int:
+        """Roughly, on one core: the states kept for the way back, and the weights many times."""
+        each = state_bytes(self._like, rows_for(self._like, self.settings.rows, steps))
+        blocks = plan_blocks(self.settings.batch, each, 1)
+        weights = sum(4 * leaf.size for leaf in jax.tree.leaves(self._like))
+        return each * blocks.size * padded_length(steps) + weights * (2 * blocks.count + 10)
+
+    def update(self, training: Training, batch: Batch) -> tuple[Training, Tally]:
+        steps = len(batch.inputs)
+        padded = [pad(part, padded_length(steps)) for part in batch.arrays]
+        gradient = self._gradient(rows_for(self._like, self.settings.rows, steps))
+        tally, gradients = jax.device_get(gradient(training.cell, padded, np.int32(steps)))
+        return self._apply(training, gradients), tally
+
+    def _compile_gradient(self, rows: int) -> Callable[..., tuple[Tally, Cell]]:
+        episodes = self.settings.batch
+        blocks = plan_blocks(episodes, state_bytes(self._like, rows), jax.local_device_count())
+
+        def gradient(cell: Cell, batch: list[Array], steps: Int[Array, ""]) -> tuple[Tally, Cell]:
+            def of_block(number: Int[Array, ""]) -> tuple[Tally, Cell]:
+                inputs, targets, scored = (
+                    jax.lax.dynamic_slice_in_dim(part, number * blocks.size, blocks.size, axis=1)
+                    for part in batch
+                )
+
+                def loss(outputs: Outputs) -> tuple[Float[Array, ""], Tally]:
+                    bits, right = judge(self.coding, outputs, targets, scored)
+                    return bits.sum() / episodes, Tally(bits.sum(), right.sum(dtype=float))
+
+                (_, tally), gradients = loss_and_gradient(cell, rows, inputs, steps, loss)
+                return tally, gradients
+
+            return blocks.total(jax.lax.map(of_block, blocks.own()))
+
+        return blocks.compile(gradient)
+
+    def _step(self, training: Training, gradients: Cell) -> Training:
+        def apply() -> Training:
+            updates, state = self.optimizer.update(gradients, training.optimizer, training.cell)
+            return Training(eqx.apply_updates(training.cell, updates), state, training.skipped)
+
+        def skip() -> Training:
+            return training._replace(skipped=training.skipped + 1)
+
+        return jax.lax.cond(jnp.isfinite(optax.tree.norm(gradients)), apply, skip)

@@ -1,0 +1,92 @@
+"""From a user's request to the spec of an NTM, DNC or baseline run, and back to its learner."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+
+from neurotape import options
+from neurotape.data.alphabet import Alphabet
+from neurotape.data.examples import Example, alphabet_of, check_limits
+from neurotape.errors import UserError, unknown
+from neurotape.nvm.tasks import all_lists
+from neurotape.runs.spec import Spec
+from neurotape.sequences import presets
+from neurotape.sequences.curriculum import TASKS, lessons_for
+from neurotape.sequences.learner import SequenceLearner
+from neurotape.sequences.settings import Settings
+from neurotape.sequences.tasks import lists
+from neurotape.sequences.tasks.task import Task
+from neurotape.workflows.own_task import (
+    OwnTask,
+    TaskLike,
+    apply_function,
+    describe_examples,
+    gather_examples,
+)
+
+_MOST_BYTES = 8e9
+_FUNCTION_SYMBOLS, _FUNCTION_LENGTH = 4, 5
+
+
+def plan(
+    model: str, task: TaskLike, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
+) -> tuple[Spec, str]:
+    """The spec, and a line that says what was read and what will learn it."""
+    builtin = task if isinstance(task, str) and task in TASKS else None
+    settings = presets.resolve(model, builtin, preset, chosen)
+    if builtin:
+        if "holdout" in chosen:
+            raise UserError(f"every episode of {builtin} is fresh; leave out --holdout")
+        name, examples = builtin, list[Example]()
+    elif callable(task):
+        longest = settings["length"] or _FUNCTION_LENGTH
+        sizes = range(longest, 0, -1)  # the longest first, as it may be refused
+        inputs = [items for n in sizes for items in all_lists(_FUNCTION_SYMBOLS, n, repeats=True)]
+        name, examples = apply_function(task, inputs)
+        settings["length"] = None
+    else:
+        name, examples = gather_examples(task, TASKS)
+    check_limits(examples, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
+    spec = Spec(model, name, preset, tuple(seeds), settings, OwnTask(examples).dump())
+    learner = build(spec)
+    longest = learner.task.longest(learner.lessons[-1])
+    if (needed := learner.trainer.bytes_needed(longest)) > _MOST_BYTES:
+        raise UserError(
+            f"an update would need {needed / 1e9:.0f} GB, past the limit of "
+            f"{_MOST_BYTES / 1e9:.0f}; use shorter episodes, fewer --rows or a smaller model"
+        )
+    return spec, _describe(spec, learner, examples)
+
+
+def build(spec: Spec) -> SequenceLearner:
+    settings = Settings(**options.check(Settings, spec.settings))
+    task = _task_of(spec, settings)
+    return SequenceLearner(spec.model, task, lessons_for(task, settings), settings)
+
+
+def _task_of(spec: Spec, settings: Settings) -> Task:
+    if examples := OwnTask.load(spec.task_data).examples:
+        alphabet = Alphabet(alphabet_of(examples))
+        pairs = [alphabet.encode_example(example, spec.task) for example in examples]
+        return lists.Lists(alphabet, *lists.split(pairs, settings.holdout))
+    if spec.task not in TASKS:
+        raise unknown("task", spec.task, TASKS)
+    return TASKS[spec.task]()
+
+
+def _describe(spec: Spec, learner: SequenceLearner, examples: list[Example]) -> str:
+    task, settings, cell = learner.task, learner.settings, learner.cell_shape
+    if isinstance(task, lists.Lists):
+        read = describe_examples([len(each.input) for each in examples], task.alphabet)
+        read += f"; {settings.holdout:.0%} held out"
+    else:
+        read = learner.lessons[-1].describe(task.unit)
+        read += f", reached in {len(learner.lessons)} lessons" * (len(learner.lessons) > 1)
+    rows = f"{settings.rows} rows" if settings.rows else "a row for every step"
+    memory = f"; memory of width {settings.width}, with {rows}" if cell.memory else ""
+    weights = sum(leaf.size for leaf in jax.tree.leaves(cell))
+    return (
+        f"{spec.task}: {read}.\n{spec.model}: {weights:,} weights{memory}; "
+        f"{settings.steps:,} updates of {settings.batch} episodes."
+    )

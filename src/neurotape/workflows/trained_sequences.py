@@ -1,0 +1,144 @@
+"""Using the cells of a `train ntm`, `dnc`, `append` or `lstm` run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, final
+
+from neurotape import options
+from neurotape.data.examples import check_limits
+from neurotape.data.graph_files import read_graph
+from neurotape.errors import UserError
+from neurotape.options import Count
+from neurotape.runs import checkpoint, shift
+from neurotape.runs.folder import Row, RunFolder
+from neurotape.sequences.cell import Cell
+from neurotape.sequences.curriculum import SIZES, check_sizes
+from neurotape.sequences.learner import EPISODES, METRIC, SequenceLearner, score
+from neurotape.sequences.playing import player
+from neurotape.sequences.settings import Rows
+from neurotape.sequences.tasks import lists
+from neurotape.sequences.tasks.graph_task import GraphTask
+from neurotape.sequences.tasks.task import Lesson, Task
+from neurotape.workflows import sequence_runs
+from neurotape.workflows.own_task import gather_examples
+from neurotape.workflows.run import Input, Run
+
+_EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "holdout")
+
+
+@final
+class TrainedSequences(Run):
+    answer_options = ("graph",)
+
+    @cached_property
+    def learner(self) -> SequenceLearner:
+        return sequence_runs.build(self.spec)
+
+    @property
+    def separator(self) -> str:
+        return ", " if isinstance(self.learner.task, GraphTask) else " "
+
+    @cached_property
+    def cell(self) -> Cell:
+        """The best trial's cell, a plain Equinox module."""
+        return self.cell_of(self.best_seed)
+
+    def cell_of(self, seed: int) -> Cell:
+        like = {"training": {"cell": self.learner.cell_shape}}
+        return checkpoint.load(self.weights(seed), like)["training"]["cell"]
+
+    def export(self, out: Path | str) -> "TrainedSequences":
+        """A copy of the finished trials without the optimiser's state, so several times smaller."""
+        results = self._finished()
+        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
+        for result in results:
+            seed = result["seed"]
+            weights = {"training": {"cell": self.cell_of(seed)}}
+            data = checkpoint.dump(weights, checkpoint.metadata(self.weights(seed)))
+            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
+        return TrainedSequences(folder)
+
+    def _merit(self, trial: Row) -> tuple[float, ...]:
+        """Of trials that score alike, the one that holds up best at other sizes."""
+        points = [point["score"] for curve in trial["by_size"].values() for point in curve]
+        return round(trial["score"], 2), sum(points), trial["score"], -trial["bits"]
+
+    def task_on(self, graph: Path | str | None) -> Task:
+        """The run's task, on the user's graph if they give one."""
+        task = self.learner.task
+        if graph is None:
+            return task
+        if not isinstance(task, GraphTask):
+            raise UserError(f"{self.spec.task} is not a task on graphs; leave out --graph")
+        return type(task)(read_graph(Path(graph)))
+
+    def _answers(
+        self, inputs: Iterable[Input], *, graph: Path | str | None = None
+    ) -> Iterator[list[str]]:
+        task, model = self.task_on(graph), player(self.cell, self.learner.settings.rows)
+        if isinstance(task, GraphTask):
+            task.own_graph()
+        for items in inputs:
+            question = items if isinstance(items, str) else " ".join(map(str, items))
+            asked = question.strip() or isinstance(task, lists.Lists)
+            yield task.answer(question, model) if asked else []
+
+    def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
+        chosen = {name: value for name, value in settings.items() if value is not None}
+        for name in chosen.keys() - _EVALUATION_SETTINGS:
+            raise UserError(f"{name} does not apply here; vary {', '.join(_EVALUATION_SETTINGS)}")
+        if "rows" in chosen and not self.learner.cell_shape.memory:
+            raise UserError("an LSTM has no rows of memory; leave out --rows")
+        rows = options.checked("rows", chosen.get("rows", self.learner.settings.rows), Rows)
+        episodes = options.checked("episodes", chosen.get("episodes", EPISODES), Count)
+        task, lesson, tested = self._test(examples, chosen)
+        trials = []
+        for trial in self._finished():
+            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
+            scores = score(self.cell_of(trial["seed"]), rows, task, lesson, key, episodes)
+            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
+            trials.append(timing | {"metric": METRIC, "on": tested} | scores)
+        graph = task.graph if isinstance(task, GraphTask) else None
+        named = {"graph": {"name": graph.name, "sha256": graph.digest}} if graph else {}
+        return self.summary(trials) | named
+
+    def _test(self, examples: Any, chosen: dict[str, Any]) -> tuple[Task, Lesson, str]:
+        """The task and sizes to score on, and a few words on what they are."""
+        task = self.task_on(chosen.get("graph"))
+        if "path_length" in chosen:
+            if not isinstance(task, GraphTask) or "length" in chosen:
+                raise UserError("--path-length is the length of a task on graphs; use --length")
+            chosen["length"] = chosen["path_length"]
+        sizes = {n: options.checked(n, chosen[n], Count) for n in SIZES if n in chosen}
+        if isinstance(task, lists.Lists):
+            task = self._lists(task, examples, chosen.get("holdout"))
+            lesson = task.lessons[0]
+            if (length := sizes.pop("length", None)) is not None:
+                if all(len(items) != length for items, _ in task.tested):
+                    raise UserError(f"no example to score has length {length}; give another file")
+                lesson = lesson.at(length=length)
+        elif examples is not None or "holdout" in chosen:
+            raise UserError(f"{self.spec.task} makes its own episodes; give no file or --holdout")
+        else:
+            if isinstance(task, GraphTask) and task.graph:
+                if "nodes" in sizes:
+                    raise UserError(f"{task.graph.name} fixes the nodes; leave out --nodes")
+                sizes.setdefault("length", task.test_length)
+            lesson = self.learner.lessons[-1].at(**sizes)
+        check_sizes(task, lesson, sizes)
+        return task, lesson, task.describe(lesson)
+
+    def _lists(self, task: lists.Lists, examples: Any, holdout: float | None) -> lists.Lists:
+        alphabet, held = task.alphabet, self.learner.settings.holdout
+        if examples is not None:
+            name, found = gather_examples(examples, whole_words=alphabet.has_words)
+            check_limits(found, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
+            pairs = [alphabet.encode_example(example, name) for example in found]
+            return lists.Lists(alphabet, pairs, pairs)
+        if holdout not in (None, 0, held):
+            raise UserError(f"training held out {held}; give that, or 0 to score on all examples")
+        if holdout == 0 and held:
+            return lists.Lists(alphabet, *[task.trained + task.tested] * 2)
+        return task
