@@ -9,6 +9,8 @@ from neurotape.memory.products import Weights
 
 Rows = Float[Array, " rows"]
 
+_GIVE_WAY = 5.0
+
 
 def retention(read_weights: Weights, free_gates: Float[Array, " heads"]) -> Rows:
     """ψ = Π (1 - f w): how much of each row the read heads leave in use."""
@@ -34,7 +36,9 @@ def sorted_allocation(usage: Rows) -> Rows:
 def softmax_allocation(usage: Rows, strength: Float[Array, ""]) -> Rows:
     """softmax(β (1 - u)), which is smooth in the usage (Ben-Ari and Bekker 2017).
 
-    Rows count as slightly more used the later they come; otherwise empty rows, being alike,
-    would all be written alike for ever.
+    Each row also gives way to the rows before it that are about as free; otherwise empty rows,
+    being alike, would all be written alike for ever.
     """
-    return jax.nn.softmax(strength * (1 - usage) - jnp.log1p(jnp.arange(len(usage))) * 3)
+    scores = strength * (1 - usage)
+    freedom = jnp.exp(scores - jnp.max(scores))
+    return jax.nn.softmax(scores - _GIVE_WAY * (jnp.cumsum(freedom) - freedom))

@@ -47,7 +47,7 @@ class AppendMemory(Memory):
         filled = jnp.arange(rows) < jnp.maximum(state.written, 1)  # at first, one row of zeros
         scores = match(state.matrix, controls["read_keys"])
         read_weights = jax.nn.softmax(scores, axis=1, where=filled[None])
-        row = jax.nn.one_hot(state.written % rows, rows)[None]
+        row = jax.nn.one_hot(state.written.astype(int) % rows, rows)[None]
         return AppendState(
             matrix=jnp.where(row.T > 0, controls["write_vector"], state.matrix),
             written=state.written + 1,

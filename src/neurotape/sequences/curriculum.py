@@ -23,20 +23,33 @@ TASKS: dict[str, type[Task]] = {
 SIZES = ("length", "copies", "nodes")
 
 
+def whole_task(task: Task, settings: Settings) -> Lesson:
+    """What a run is scored on: the paper's last lesson, up to any size that the user set."""
+    whole = _resized(task.lessons[-1], settings, stretch=True)
+    check_sizes(task, whole, _tops(settings))
+    return whole
+
+
 def lessons_for(task: Task, settings: Settings) -> list[Lesson]:
     """A size that the user sets is the top of the last lesson, and caps the lessons before it."""
-    *before, last = task.lessons
-    by_curriculum = {"paper": before, "quick": list(task.quick_lessons or before), "none": []}
-    tops = {size: top for size in SIZES if (top := getattr(settings, size))}
-    last = last._replace(**{size: (getattr(last, size)[0], top) for size, top in tops.items()})
-    lessons = [
-        lesson._replace(
-            **{s: tuple(min(n, top) for n in getattr(lesson, s)) for s, top in tops.items()}
-        )
-        for lesson in [*by_curriculum[settings.curriculum], last]
-    ]
-    check_sizes(task, lessons[-1], tops)
-    return list(dict.fromkeys(lessons))
+    *before, last = {
+        "paper": task.lessons,
+        "quick": task.quick_lessons or task.lessons,
+        "none": task.lessons[-1:],
+    }[settings.curriculum]
+    lessons = [_resized(lesson, settings, stretch=False) for lesson in before]
+    return list(dict.fromkeys([*lessons, _resized(last, settings, stretch=True)]))
+
+
+def _tops(settings: Settings) -> dict[str, int]:
+    return {size: top for size in SIZES if (top := getattr(settings, size))}
+
+
+def _resized(lesson: Lesson, settings: Settings, *, stretch: bool) -> Lesson:
+    for size, top in _tops(settings).items():
+        low, high = getattr(lesson, size)
+        lesson = lesson._replace(**{size: (min(low, top), top if stretch else min(high, top))})
+    return lesson
 
 
 def check_sizes(task: Task, lesson: Lesson, chosen: Mapping[str, int]) -> None:

@@ -1,7 +1,8 @@
 """Supervised training through a curriculum, as the learner that `runs/` drives."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,9 +13,11 @@ from jaxtyping import Array, Int, PRNGKeyArray, UInt32
 
 from neurotape.sequences import soap
 from neurotape.sequences.cell import Cell
+from neurotape.sequences.curriculum import lessons_for, whole_task
 from neurotape.sequences.models import make_cell
 from neurotape.sequences.playing import pad, padded_length, player
 from neurotape.sequences.settings import Settings
+from neurotape.sequences.tasks.codings import Moves
 from neurotape.sequences.tasks.task import Lesson, Task
 from neurotape.sequences.trainer import Trainer, Training, judge
 
@@ -36,14 +39,16 @@ class State(NamedTuple):
 class SequenceLearner:
     traceable = False
 
-    def __init__(
-        self, model: str, task: Task, lessons: Sequence[Lesson], settings: Settings
-    ) -> None:
-        self.task, self.lessons, self.settings = task, lessons, settings
+    def __init__(self, model: str, task: Task, settings: Settings) -> None:
+        self.task, self.settings = task, settings
+        self.whole, self.lessons = whole_task(task, settings), lessons_for(task, settings)
         self.total_steps, self.metadata = settings.steps, dict[str, str]()
         self._make_cell = partial(make_cell, model, task, settings)
         self.cell_shape: Cell = jax.eval_shape(self._make_cell, jax.random.key(0))
-        self.trainer = Trainer(task.coding, settings, self.cell_shape)
+        coding = task.coding
+        if isinstance(coding, Moves):
+            coding = replace(coding, renormalise=settings.renormalise)
+        self.trainer = Trainer(coding, settings, self.cell_shape)
         self.init = jax.jit(self._init)
 
     def _init(self, key: PRNGKeyArray) -> State:
@@ -83,26 +88,27 @@ class SequenceLearner:
         return state, {name: np.asarray(value) for name, value in metrics.items()}
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
-        """The score is on the whole task, which is the last lesson, however far training got."""
+        """The score is on the whole task, however far through the lessons training got."""
         cell, number, rows = state.training.cell, int(state.lesson), self.settings.rows
-        scores = score(cell, rows, self.task, self.lessons[-1], key)
+        scores = score(cell, rows, self.task, self.whole, key)
         if len(self.lessons) > 1:
-            finished = number + 1 == len(self.lessons)
+            finished = self.lessons[number] == self.whole
             own = scores if finished else score(cell, rows, self.task, self.lessons[number], key)
             scores |= {"lesson": number + 1, "lesson_score": own["score"]}
+            scores["lesson_sizes"] = self.lessons[number].describe(self.task.unit)
         curves = {
             name: [
                 {"size": size} | score(cell, rows, self.task, lesson, key, _CURVE_EPISODES)
                 for size, lesson in points.items()
             ]
-            for name, points in self.task.probes(self.lessons[-1]).items()
+            for name, points in self.task.probes(self.whole).items()
         }
-        last = self.lessons[-1]
+        last = self.lessons[number]
         trained_to = {
             name: (last.copies if name == "copies" else last.length)[1] for name in curves
         }
         more = {"skipped": int(state.training.skipped), "by_size": curves, "trained_to": trained_to}
-        return {"metric": METRIC, "on": self.task.describe(last)} | scores | more
+        return {"metric": METRIC, "on": self.task.describe(self.whole)} | scores | more
 
 
 def score(

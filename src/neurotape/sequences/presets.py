@@ -16,28 +16,34 @@ _OURS: Values = {
     "gate_biases": True,
     "rows": 0,
     "width": 16,
-    "strength_scale": 3.0,
+    "strength_scale": 10.0,
     "norm_floor": 0.1,
     "steps": 3000,
     "batch": 16,
     "optimizer": "soap",
-    "learning_rate": 0.005,
+    "learning_rate": 0.01,
     "cooldown": 0.25,
     "clip_norm": 1.0,
     "clip_value": 0.0,
 }
-_GRAPHS: Values = {"width": 48, "read_heads": 3, "strength_scale": 5.0, "learning_rate": 0.003}
+_GRAPHS: Values = {"units": 32, "width": 48, "read_heads": 3, "strength_scale": 8.0}
+_GRAPHS |= {"learning_rate": 0.005, "steps": 7000, "pass_mark": 0.85}
 _OURS_BY_TASK: dict[str | None, Values] = {
-    "copy": {"controller": "feedforward", "steps": 1500, "learning_rate": 0.01},
-    "repeat-copy": {},
-    "associative-recall": {"width": 24},
-    "priority-sort": {"read_heads": 2},
-    "traversal": _GRAPHS | {"units": 32, "steps": 5000},
-    "shortest-path": _GRAPHS,
-    "inference": _GRAPHS,
-    None: {"width": 32, "read_heads": 2},
+    "copy": {"steps": 1200},
+    "repeat-copy": {"cooldown": 0.35},
+    "associative-recall": {"width": 24, "steps": 2000, "cooldown": 0.5},
+    "priority-sort": {
+        "learning_rate": 0.005,
+        "pass_mark": 0.5,
+        "masking": True,
+        "deallocation": True,
+    },
+    "traversal": _GRAPHS | {"width": 64, "learning_rate": 0.003, "steps": 4500, "cooldown": 0.6},
+    "shortest-path": _GRAPHS | {"renormalise": False},
+    "inference": _GRAPHS | {"units": 64, "width": 32},
+    None: {"width": 32, "read_heads": 2, "learning_rate": 0.005},
 }
-_OUR_LSTM: Values = {"controller": "lstm", "units": 128}
+_OUR_LSTM: Values = {"units": 128}
 
 # The NTM paper's tables for its LSTM controller, which also stand in where a paper has no entry.
 _SORTING: Values = {"learning_rate": 3e-5, "steps": 1_000_000}

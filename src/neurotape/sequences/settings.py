@@ -51,6 +51,7 @@ class Settings:
 
     steps: Count = option(100_000, "Updates.")
     batch: Size = option(1, "Episodes in an update.")
+    renormalise: bool = option(True, "Train shortest-path only to choose among legal moves.")
     optimizer: Literal["soap", "adam", "rmsprop"] = option("rmsprop", "The optimiser.")
     learning_rate: Positive = option(1e-4, "The peak learning rate.")
     cooldown: Share = option(0.0, "The share of training over which the rate falls to 0.")

@@ -1,6 +1,8 @@
 """From a user's request to the spec of an NTM, DNC or baseline run, and back to its learner."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,10 +11,9 @@ from neurotape import options
 from neurotape.data.alphabet import Alphabet
 from neurotape.data.examples import Example, alphabet_of, check_limits
 from neurotape.errors import UserError, unknown
-from neurotape.nvm.tasks import all_lists
 from neurotape.runs.spec import Spec
 from neurotape.sequences import presets
-from neurotape.sequences.curriculum import TASKS, lessons_for
+from neurotape.sequences.curriculum import TASKS
 from neurotape.sequences.learner import SequenceLearner
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks import lists
@@ -26,7 +27,7 @@ from neurotape.workflows.own_task import (
 )
 
 _MOST_BYTES = 8e9
-_FUNCTION_SYMBOLS, _FUNCTION_LENGTH = 4, 5
+_FUNCTION_SYMBOLS, _FUNCTION_LENGTH, _FUNCTION_INPUTS = 4, 10, 400
 
 
 def plan(
@@ -41,8 +42,9 @@ def plan(
         name, examples = builtin, list[Example]()
     elif callable(task):
         longest = settings["length"] or _FUNCTION_LENGTH
-        sizes = range(longest, 0, -1)  # the longest first, as it may be refused
-        inputs = [items for n in sizes for items in all_lists(_FUNCTION_SYMBOLS, n, repeats=True)]
+        if longest > lists.MAX_LENGTH:
+            raise UserError(f"length cannot be {longest}: the limit is {lists.MAX_LENGTH}")
+        inputs = [items for length in range(1, longest + 1) for items in _inputs_of(length)]
         name, examples = apply_function(task, inputs)
         settings["length"] = None
     else:
@@ -59,10 +61,17 @@ def plan(
     return spec, _describe(spec, learner, examples)
 
 
+def _inputs_of(length: int) -> Iterable[Sequence[int]]:
+    """For a user's function: every list of this length, or a fixed sample if there are many."""
+    symbols, rng = range(1, _FUNCTION_SYMBOLS + 1), random.Random(length)
+    if len(symbols) ** length <= _FUNCTION_INPUTS:
+        return itertools.product(symbols, repeat=length)
+    return sorted({tuple(rng.choices(symbols, k=length)) for _ in range(_FUNCTION_INPUTS)})
+
+
 def build(spec: Spec) -> SequenceLearner:
     settings = Settings(**options.check(Settings, spec.settings))
-    task = _task_of(spec, settings)
-    return SequenceLearner(spec.model, task, lessons_for(task, settings), settings)
+    return SequenceLearner(spec.model, _task_of(spec, settings), settings)
 
 
 def _task_of(spec: Spec, settings: Settings) -> Task:
@@ -81,8 +90,8 @@ def _describe(spec: Spec, learner: SequenceLearner, examples: list[Example]) -> 
         read = describe_examples([len(each.input) for each in examples], task.alphabet)
         read += f"; {settings.holdout:.0%} held out"
     else:
-        read = learner.lessons[-1].describe(task.unit)
-        read += f", reached in {len(learner.lessons)} lessons" * (len(learner.lessons) > 1)
+        read = learner.whole.describe(task.unit)
+        read += f"; trained in {len(learner.lessons)} lessons" * (len(learner.lessons) > 1)
     rows = f"{settings.rows} rows" if settings.rows else "a row for every step"
     memory = f"; memory of width {settings.width}, with {rows}" if cell.memory else ""
     weights = sum(leaf.size for leaf in jax.tree.leaves(cell))

@@ -126,7 +126,7 @@ class TrainedSequences(Run):
                 if "nodes" in sizes:
                     raise UserError(f"{task.graph.name} fixes the nodes; leave out --nodes")
                 sizes.setdefault("length", task.test_length)
-            lesson = self.learner.lessons[-1].at(**sizes)
+            lesson = self.learner.whole.at(**sizes)
         check_sizes(task, lesson, sizes)
         return task, lesson, task.describe(lesson)
 

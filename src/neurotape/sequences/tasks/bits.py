@@ -64,6 +64,7 @@ class RepeatCopy(Task):
         Lesson((1, 4), copies=(1, 4)),
         Lesson((1, 3), copies=(1, 10)),
         Lesson((1, 6), copies=(1, 10)),
+        *lessons,
     )
     sizes = ("length", "copies")
 
@@ -101,7 +102,6 @@ class AssociativeRecall(Task):
 
     inputs, outputs, coding = _ITEM_BITS + 2, _ITEM_BITS, Bits()
     lessons = (Lesson((2, 6)),)
-    quick_lessons = (Lesson((2, 3)),)
     unit, lengths = "items", (2, 1000)
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:
@@ -138,7 +138,7 @@ class PrioritySort(Task):
 
     inputs, outputs, coding = _BITS + 2, _BITS, Bits()
     lessons = (Lesson((20, 20)),)
-    quick_lessons = tuple(map(Lesson, [(2, 5), (4, 8), (6, 12), (10, 16)]))
+    quick_lessons = tuple(map(Lesson, [(2, 5), (4, 8), (6, 12), (10, 16), (20, 20)]))
     unit = "vectors"
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:

@@ -60,11 +60,14 @@ class Moves:
     """
 
     digits: Digits
+    renormalise: bool = True  # if not, the loss also counts the probability of illegal moves
 
     def judge(self, outputs: Outputs, targets: Listed) -> Verdict:
-        legal, best = (jax.nn.logsumexp(_scores(outputs, targets, flag), -1) for flag in (-2, -1))
+        logs = self.digits.log_probabilities(outputs)
+        legal, best = (jax.nn.logsumexp(_scores(logs, targets, flag), -1) for flag in (-2, -1))
+        loss = legal - best if self.renormalise else -best
         choice = self.choose(outputs, targets)[..., None]
-        return legal - best, jnp.take_along_axis(targets[..., -1] > 0, choice, axis=-1)[..., 0]
+        return loss, jnp.take_along_axis(targets[..., -1] > 0, choice, axis=-1)[..., 0]
 
     def choose(self, outputs: Outputs, targets: Listed) -> Int[Array, "*steps"]:
         return _scores(outputs, targets, -2).argmax(axis=-1)

@@ -37,6 +37,7 @@ def _relations() -> dict[int, tuple[Int[np.ndarray, " 100"], Int[np.ndarray, "10
 
 
 RELATIONS = _relations()
+RELATIONS[1] = (np.arange(_EDGE_LABELS), np.arange(_EDGE_LABELS)[:, None])  # for first lessons
 
 
 def _ends(
@@ -60,18 +61,23 @@ class Inference(GraphTask):
     """See a graph's edges, then a node and a relation (a chain of edges), and give its end."""
 
     lessons = tuple(map(Lesson, ((2, most) for most in _LONGEST), _NODES, _DEGREES))
+    quick_lessons = (
+        Lesson((1, 1), (3, 6), (2, 3)),
+        *(Lesson((1, 2), (5, 6), (3, 4), relations=(1, most)) for most in (3, 10, 30)),
+        *lessons,
+    )
     edge_labels, lengths, reach, test_length = _EDGE_LABELS, (2, 5), 1, 4
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:
         length = draw(rng, lesson.length)
-        labels, chains = RELATIONS[length]
+        labels, chains = (own[: lesson.relations[1] or None] for own in RELATIONS[length])
         for _ in range(MOST_DRAWS):
             graphs = self.graphs(rng, lesson, SPARE * count)
             ends = _ends(graphs, chains).reshape(SPARE * count, -1)
             if np.any(ends != BLANK):
                 kept = np.resize(np.flatnonzero(np.any(ends != BLANK, axis=1)), count)
                 chosen, names = pick(rng, ends[kept] != BLANK), graphs.node_labels
-                starts, relations = np.divmod(chosen, _PER_LENGTH)
+                starts, relations = np.divmod(chosen, len(chains))
                 facts = [names[kept, starts], labels[relations], names[kept, ends[kept, chosen]]]
                 return self._of(rng, graphs.take(kept), np.stack(facts, axis=-1))
         raise self.too_long(length)
@@ -92,7 +98,9 @@ class Inference(GraphTask):
         nodes, slots = graph.read_journey(question)
         graphs = self.graphs(rng, self.lessons[-1], 1)
         asked = graphs.edge_labels[0, nodes, slots]
-        for label, chain in zip(*RELATIONS.get(len(asked), ((), ())), strict=True):
+        for label, chain in zip(
+            *RELATIONS[len(asked)] if len(asked) in _LENGTHS else (), strict=True
+        ):
             if np.array_equal(asked[:, None] == asked, chain[:, None] == chain):
                 renamed = np.full(_EDGE_LABELS, BLANK)
                 renamed[asked] = chain

@@ -47,6 +47,13 @@ class ShortestPath(GraphTask):
 
     coding = Moves(DIGITS)
     lessons = tuple(map(Lesson, ((2, most) for most in _LONGEST), _NODES, _DEGREES))
+    quick_lessons = (
+        Lesson((1, 2), (4, 7), (2, 2)),
+        Lesson((2, 2), (5, 8), (2, 3)),
+        Lesson((2, 3), (6, 10), (2, 3)),
+        Lesson((2, 4), (8, 14), (2, 4)),
+        lessons[-1],
+    )
     pass_mark, review, reach, test_length = 0.8, 0.0, 1, 4
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:

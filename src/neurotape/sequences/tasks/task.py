@@ -26,6 +26,7 @@ class Lesson(NamedTuple):
     nodes: Span = (0, 0)
     degree: Span = (0, 0)
     copies: Span = (0, 0)
+    relations: Span = (0, 0)  # which of each length's to use; unset, all
 
     def at(self, **sizes: int) -> "Lesson":
         return self._replace(**{name: (size, size) for name, size in sizes.items()})
@@ -65,7 +66,7 @@ class Task(ABC):
     outputs: int
     coding: Coding
     lessons: tuple[Lesson, ...]
-    quick_lessons: tuple[Lesson, ...] = ()  # our own way to the last of `lessons`
+    quick_lessons: tuple[Lesson, ...] = ()  # our own, which learn the same task sooner
     sizes: tuple[str, ...] = ("length",)  # the parts of a lesson that a user may set
     lengths: Span = (1, MAX_STEPS)  # those that make sense
     reach = 2  # error is plotted out to this many times the trained size

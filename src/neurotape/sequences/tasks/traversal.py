@@ -34,7 +34,7 @@ class Traversal(GraphTask):
         Lesson((1, 4), (3, 6), (2, 3)),
         Lesson((2, 6), (5, 8), (2, 3)),
         Lesson((2, 8), (6, 12), (2, 4)),
-        Lesson((1, 12), (10, 20), (2, 6)),
+        Lesson((2, 10), (8, 14), (2, 5)),
     )
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:
