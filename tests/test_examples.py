@@ -8,7 +8,7 @@ import neurotape
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_example_scripts(script):
-    assert runpy.run_path(str(script))["run"].score > 0.99
+    assert runpy.run_path(str(script), run_name="__main__")["run"].score > 0.99
 
 
 def test_the_readme_example():

@@ -40,6 +40,13 @@ class Blocks:
         return Blocks.shared(count, episodes // count, devices)
 
     @staticmethod
+    def at_most(episodes: int, most: int) -> "Blocks":
+        """The largest equal blocks of at most so many; on a GPU, one."""
+        most = max(most, 1) if jax.default_backend() == "cpu" else episodes
+        size = max(size for size in range(1, most + 1) if episodes % size == 0)
+        return Blocks.shared(episodes // size, size, jax.local_device_count())
+
+    @staticmethod
     def shared(count: int, size: int, devices: int) -> "Blocks":
         """On as many of the devices as can take equal shares."""
         return Blocks(count, size, max(n for n in range(1, devices + 1) if count % n == 0))
@@ -67,6 +74,17 @@ class Blocks:
         """The numbers of the blocks that this core computes."""
         share = self.count // self.cores
         return jnp.arange(share) + (share * jax.lax.axis_index(_AXIS) if self.cores > 1 else 0)
+
+    def join(self, per_block: PyTree) -> PyTree:
+        """Merge the axes of blocks and of their episodes, across all cores."""
+
+        def joined(leaf: Array) -> Array:
+            shape = (self.count * self.size, *leaf.shape[2:])
+            if not leaf.size:
+                return jnp.zeros(shape, leaf.dtype)
+            return (jax.lax.all_gather(leaf, _AXIS) if self.cores > 1 else leaf).reshape(shape)
+
+        return jax.tree.map(joined, per_block)
 
     def total(self, per_block: PyTree) -> PyTree:
         """Sum over the first axis, across all cores."""

@@ -109,6 +109,8 @@ def test_the_other_graph_tasks_train_answer_and_report(task, question, sizes):
         ("dnc", "copy", {"nodes": 5}, "no nodes to set"),
         ("dnc", "copy", {"holdout": 0.1}, "leave out --holdout"),
         ("dnc", "copy", {"length": 1000}, "past the limit"),
+        ("dnc", "shortest-path", {"nodes": 5}, "no path fits"),
+        ("dnc", "copy", {"pass_mark": 0.5}, "does not apply to this task"),
         ("dnc", "associative-recall", {"length": 1}, "takes 2 to"),
     ],
 )

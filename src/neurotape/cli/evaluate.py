@@ -24,7 +24,8 @@ def evaluate(
     nodes: Annotated[int | None, Parameter(help="Nodes in each random graph.")] = None,
     copies: Annotated[int | None, Parameter(help="Copies to make in repeat-copy.")] = None,
     rows: Annotated[int | None, Parameter(help="Rows of memory; 0 for one a step.")] = None,
-    episodes: Annotated[int | None, Parameter(help="How many to score. Default: 1024.")] = None,
+    episodes: Annotated[int | None, Parameter(help="How many to score.")] = None,
+    glyphs: Annotated[Path | None, Parameter(help="Images for the Memory Game.")] = None,
     seed: Annotated[int | None, Parameter(help="Draw other episodes.")] = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -40,6 +41,7 @@ def evaluate(
         copies=copies,
         rows=rows,
         episodes=episodes,
+        glyphs=glyphs,
     )
     print_summary(
         load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json, searched=False

@@ -15,6 +15,7 @@ _FIGURES = {
     "train_sampled": "train\nsampled",
     "heldout_greedy": "held-out\ngreedy",
     "heldout_sampled": "held-out\nsampled",
+    "greedy": "when\ngreedy",
     "bits": "bits per\nsequence",
     "lesson": "lesson\nreached",
     "lesson_score": "score on\nthat lesson",
@@ -67,8 +68,15 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
     inputs = "held-out" if "heldout_greedy" in summary else "all"
     what = f"Greedy success on {inputs} inputs"
     if "on" in trials[0]:
-        what = f"{summary['metric'].capitalize()} ({trials[0]['on']})"
-    print(f"\n{what}: {summary['score']:.3f}; {solved} of {len(trials)} trials above {_SOLVED}.")
+        what = "{} ({on}; {episodes:,} episodes)".format(
+            summary["metric"].capitalize(), **trials[0]
+        )
+    count = "" if "greedy" in summary else f"; {solved} of {len(trials)} trials above {_SOLVED}"
+    print(f"\n{what}: {summary['score']:.3f}{count}.")
+    for sizes in dict.fromkeys((t["lesson"], t["lesson_sizes"]) for t in trials if "lesson" in t):
+        print("Lesson {}: {}.".format(*sizes))
+    if cut := sum(trial.get("cut_off", 0) for trial in trials):
+        print(f"{cut:,} episodes did not end, and were cut off.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
     _print_folder(summary)

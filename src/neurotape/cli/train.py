@@ -2,6 +2,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from neurotape.agents import settings as agents
 from neurotape.cli import flags
 from neurotape.cli.printing import print_summary
 from neurotape.nvm import settings as nvm
@@ -9,12 +10,15 @@ from neurotape.sequences import settings as sequences
 
 app = App(name="train", help="Train a model on a task.")
 
+_DATA = "A name from `neurotape list`, or a file of examples."
+_WORLD = "memory-game, or a Gymnasium environment as gym:ID or gym:module:ID."
 
-def _add(model: str, about: str, overrides: Any, also: str = "") -> None:
+
+def _add(model: str, about: str, overrides: Any, tasks: str) -> None:
     def command(
         task: Annotated[
             str,
-            Parameter(help=f"A name from `neurotape list`{also}, or a file of examples."),
+            Parameter(help=tasks),
         ],
         /,
         *,
@@ -52,7 +56,9 @@ _add(
     "nvm",
     "The Neural Virtual Machine, trained from reward.",
     flags.overrides_of(nvm.Settings),
-    ", several joined by +",
+    "A name from `neurotape list`, several joined by +, or a file of examples.",
 )
 for _model, _about in sequences.MODELS.items():
-    _add(_model, _about, flags.overrides_of(sequences.Settings, sequences.names_for(_model)))
+    _add(_model, _about, flags.overrides_of(sequences.Settings, sequences.names_for(_model)), _DATA)
+for _model, _about in agents.MODELS.items():
+    _add(_model, _about, flags.overrides_of(agents.Settings, agents.names_for(_model)), _WORLD)

@@ -13,14 +13,14 @@ def oneplus(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return 1 + jax.nn.softplus(x)
 
 
-def content_weights(
+def content_scores(
     matrix: Matrix,
     keys: Vectors,
     strengths: Float[Array, " heads"],
     masks: Vectors | None = None,
     norm_floor: float = EPSILON,
 ) -> Weights:
-    """C(M, k, β) = softmax(β cos(k, M[i])), with key and rows multiplied by the mask first.
+    """β cos(k, M[i]), with key and rows multiplied by the mask first. C(M, k, β) is its softmax.
 
     `norm_floor` is added to each squared norm. It keeps gradients finite at zero, and a large
     one stops a row that holds only a faint trace from matching like a full one.
@@ -30,8 +30,7 @@ def content_weights(
     else:
         weighted, row_squares = keys * masks**2, match(matrix**2, masks**2)
     scales = strengths * jax.lax.rsqrt(jnp.sum(weighted * keys, axis=1) + norm_floor)
-    scores = match(matrix, weighted * scales[:, None]) * jax.lax.rsqrt(row_squares + norm_floor)
-    return jax.nn.softmax(scores, axis=1)
+    return match(matrix, weighted * scales[:, None]) * jax.lax.rsqrt(row_squares + norm_floor)
 
 
 def shift(weights: Weights, shifts: Float[Array, "heads 3"]) -> Weights:

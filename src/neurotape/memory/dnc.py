@@ -110,7 +110,9 @@ class DncMemory(Memory):
     ) -> Weights:
         masks = None if masks is None else jax.nn.sigmoid(masks)
         strengths = self.strength_scale * oneplus(strengths)
-        return addressing.content_weights(matrix, keys, strengths, masks, self.norm_floor)
+        return jax.nn.softmax(
+            addressing.content_scores(matrix, keys, strengths, masks, self.norm_floor)
+        )
 
     def _write_weights(
         self, matrix: Matrix, usage: Rows, controls: Controls

@@ -59,13 +59,14 @@ class NtmMemory(Memory):
 
     def __call__(self, state: NtmState, controls: Controls) -> NtmState:
         strengths = self.strength_scale * jax.nn.softplus(controls["strengths"])
-        similar = addressing.content_weights(
+        scores = addressing.content_scores(
             state.matrix, jnp.tanh(controls["keys"]), strengths, norm_floor=self.norm_floor
         )
         gates = jax.nn.sigmoid(controls["gates"])[:, None]
         previous = jnp.concatenate([state.read_weights, state.write_weights])
         shifted = addressing.shift(
-            gates * similar + (1 - gates) * previous, jax.nn.softmax(controls["shifts"], axis=1)
+            gates * jax.nn.softmax(scores) + (1 - gates) * previous,
+            jax.nn.softmax(controls["shifts"], axis=1),
         )
         weights = addressing.sharpen(shifted, oneplus(controls["powers"]))
         read_weights, write_weights = jnp.split(weights, [self.read_heads])

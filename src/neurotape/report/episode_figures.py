@@ -25,12 +25,14 @@ def episode_svg(seen: Recording) -> Figure:
         ("outputs", seen.outputs * answering, "Greys"),
     ]
     if seen.write_weights is not None and seen.read_weights is not None:
-        used = np.flatnonzero(seen.write_weights.max(axis=(0, 1)) > 0.01)
-        rows = used[-1] + 1 if len(used) else None
+        written = seen.write_weights.max(axis=1)
+        rows = np.arange(written.shape[1])
+        if seen.read_modes is not None:  # the order of a DNC's rows means nothing
+            rows = np.lexsort([written.argmax(axis=0), written.max(axis=0) < 0.5])[: len(written)]
         for head, weights in enumerate(seen.write_weights.swapaxes(0, 1)[:_MOST_HEADS], start=1):
-            panels.append((f"write head {head}\nrow", weights[:, :rows], "Greens"))
+            panels.append((f"write head {head}\nrow", weights[:, rows], "Greens"))
         for head, weights in enumerate(seen.read_weights.swapaxes(0, 1)[:_MOST_HEADS], start=1):
-            panels.append((f"read head {head}\nrow", weights[:, :rows], "Blues"))
+            panels.append((f"read head {head}\nrow", weights[:, rows], "Blues"))
             if seen.read_modes is not None:
                 panels.append(("", seen.read_modes[:, head - 1], "Oranges"))
     heights = [

@@ -8,16 +8,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from neurotape.errors import UserError
 from neurotape.nvm.programs.listing import lines
 from neurotape.report import tables
+from neurotape.report.curves import by_size_svg, learning_svg, returns_svg
 from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
+from neurotape.report.game_animation import game_gif
 from neurotape.report.sequence_episode import episode_of
-from neurotape.report.sequence_figures import by_size_svg, learning_svg
 from neurotape.report.statistics import difference_p_value
 from neurotape.runs.folder import write_atomically
 from neurotape.workflows.induced import Induced
 from neurotape.workflows.results import Figure, Results, RunResults, gather
 from neurotape.workflows.run import MachineRun, Run
 from neurotape.workflows.studies import Study
+from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_sequences import TrainedSequences
 from neurotape.workflows.training import load
 
@@ -84,11 +86,13 @@ def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[d
 
 def _details(run: Run, results: RunResults, graph: Path | str | None) -> dict[str, Any]:
     details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
-    details |= dict.fromkeys(["best", "diagram", "trace", "sequence"])
+    details |= dict.fromkeys(["best", "diagram", "trace", "sequence", "game"])
     if not results.trials:
         return details
     if isinstance(run, TrainedSequences):
         return details | {"sequence": episode_of(run, graph)}
+    if isinstance(run, TrainedAgent):
+        return details | {"game": game_gif(run.agent, game)} if (game := run.game()) else details
     assert isinstance(run, MachineRun)
     if isinstance(run, Induced):
         details["best"] = next(trial for trial in results.trials if trial["seed"] == run.best_seed)
@@ -110,7 +114,9 @@ def _figures(results: Results) -> list[dict[str, Any]]:
         supervised = [run for run in runs if "success" in run.curves]
         scored = [run for run in supervised if run.trials]
         svgs = [learning_svg(supervised)] if supervised else []
-        if others := [run for run in runs if "success" not in run.curves]:
+        if agents := [run for run in runs if "return" in run.curves]:
+            svgs.append(returns_svg(agents))
+        if others := [run for run in runs if "train_sampled" in run.curves]:
             svgs.append(comparison_svg(others, results.measure, histogram=figure.histogram))
         drawn.append(
             {

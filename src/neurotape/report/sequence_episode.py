@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from neurotape.errors import UserError
 from neurotape.memory.dnc import MODES
 from neurotape.report.episode_figures import episode_svg, journey_svg
 from neurotape.report.tables import Table
@@ -16,7 +17,7 @@ from neurotape.sequences.tasks.task import TEST_BATCH
 from neurotape.sequences.triples import Decoder, Journey, Names, described, triples_in
 from neurotape.workflows.trained_sequences import TrainedSequences
 
-_DECODER_TRIPLES = 1500
+_DECODER_TRIPLES = 4000
 
 
 def episode_of(run: TrainedSequences, graph: Path | str | None) -> dict[str, Any]:
@@ -31,9 +32,19 @@ def episode_of(run: TrainedSequences, graph: Path | str | None) -> dict[str, Any
         return {"picture": episode_svg(record(run.cell, rows, task, batch, episode)), "graph": None}
     length = task.test_length if task.graph else min(task.test_length, lesson.length[1])
     lesson = lesson.at(length=length, nodes=min(lesson.nodes[1], max(lesson.nodes[0], 12)))
-    batch = next(task.tests(rng, lesson, 1, model))
-    seen = record(run.cell, rows, task, batch)
-    names = Names.of(task.graph, batch.source) if task.graph else Names({}, {})
+    while True:
+        try:
+            batch = next(task.tests(rng, lesson, 1, model))
+            break
+        except UserError:  # the graph has no path so long
+            if (length := length - 1) < task.lengths[0]:
+                raise
+            lesson = lesson.at(length=length)
+    episodes = [record(run.cell, rows, task, batch, episode) for episode in range(TEST_BATCH)]
+    # A journey that does not double back is the easiest to follow.
+    chosen = int(np.argmax([len(np.unique(decode(own.targets))) for own in episodes]))
+    seen, labelled = episodes[chosen], batch.source.take([chosen])
+    names = Names.of(task.graph, labelled) if task.graph else Names({}, {})
     decoder = None
     if seen.write_vectors is not None:
         count = max(_DECODER_TRIPLES // len(described(seen)), TEST_BATCH)
@@ -64,15 +75,16 @@ def _steps_table(seen: Recording, names: Names, decoder: Decoder | None) -> Tabl
         ],
     }
     if decoder and seen.read_keys is not None and seen.read_weights is not None:
-        for head in range(seen.read_keys.shape[1]):
+        keys = seen.read_keys[steps].swapaxes(0, 1)
+        for head, own in enumerate(decoder.keys(np.concatenate(keys)).reshape(len(keys), -1, 3)):
             cells = []
-            for step, key in zip(steps, decoder.keys(seen.read_keys[steps, head]), strict=True):
+            for step, key in zip(steps, own, strict=True):
                 mode = (
                     "content"
                     if seen.read_modes is None
                     else MODES[seen.read_modes[step, head].argmax()]
                 )
-                how = f"key {names.triple(key.tolist())}" if mode == "content" else mode
+                how = f"key {names.triple(key.tolist())}".strip() if mode == "content" else mode
                 weights = seen.read_weights[step, head]
                 cells.append(f"{how} → row {weights.argmax()}" if weights.max() > 0.5 else "")
             columns[f"read head {head + 1}"] = cells

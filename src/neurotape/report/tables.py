@@ -3,7 +3,7 @@
 from statistics import fmean, median
 
 from neurotape.report.statistics import mean_interval, share_interval
-from neurotape.workflows.results import Results, RunResults
+from neurotape.workflows.results import SOLVED, Results, RunResults
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -13,6 +13,7 @@ LABELS = {
     "train_sampled": "sampled success, training inputs",
     "heldout_greedy": "greedy success, held-out inputs",
     "heldout_sampled": "sampled success, held-out inputs",
+    "greedy": "score when greedy",
     "bits": "bits per sequence",
     "lesson": "lesson reached",
     "lesson_score": "score on that lesson",
@@ -46,12 +47,16 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     if len(values) > 1:
         row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
         row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
+    if run.values("greedy") and results.threshold == SOLVED:  # which means nothing for a return
+        row |= {above: "", "95% CI, trials": ""}
     if failures := run.values("failure"):
         row["diverged"] = str(len(failures))
     if held_out := run.values("heldout_greedy"):
         row["held-out greedy"] = f"{fmean(held_out):.3f}"
     if lessons := run.values("lesson"):
         row["lesson"] = " to ".join(map(str, dict.fromkeys([min(lessons), max(lessons)])))
+        if len(sizes := set(run.values("lesson_sizes"))) == 1:
+            row["lesson"] += f" ({sizes.pop()})"
     ends = {
         name: curve[-1]["size"] for name, curve in run.trials[0].get("by_size", {}).items() if curve
     }

@@ -15,14 +15,15 @@ from neurotape.sequences import soap
 from neurotape.sequences.cell import Cell
 from neurotape.sequences.curriculum import lessons_for, whole_task
 from neurotape.sequences.models import make_cell
-from neurotape.sequences.playing import pad, padded_length, player
+from neurotape.sequences.playing import pad, padded_length, player, rows_for
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks.codings import Moves
 from neurotape.sequences.tasks.task import Lesson, Task
-from neurotape.sequences.trainer import Trainer, Training, judge
+from neurotape.sequences.trainer import Trainer, Training, judge, state_bytes
 
 METRIC = "share of sequences entirely right"
 EPISODES = 1024  # in an evaluation
+_EVALUATION_BYTES = 2.5e11  # of state, over all its steps; a larger one gets fewer episodes
 _CURVE_EPISODES = 128
 _CHUNK_UPDATES, _CHUNK_EPISODES = 25, 400  # at least; a lesson is passed on one chunk's episodes
 
@@ -81,8 +82,9 @@ class SequenceLearner:
             "skipped": training.skipped,
             "done": last == self.total_steps,
         }
-        pass_mark = self.settings.pass_mark or self.task.pass_mark
-        number += bool(np.mean(right) >= pass_mark and number + 1 < len(self.lessons))
+        mark = self.task.pass_mark if self.settings.pass_mark is None else self.settings.pass_mark
+        more = number + 1 < len(self.lessons) and last < self.total_steps
+        number += bool(more and np.mean(right) >= mark)
         counts: Any = np.int32(last), np.int32(number)
         state = State(training, state.entropy, *counts)
         return state, {name: np.asarray(value) for name, value in metrics.items()}
@@ -112,13 +114,23 @@ class SequenceLearner:
 
 
 def score(
-    cell: Cell, rows: int, task: Task, lesson: Lesson, key: PRNGKeyArray, episodes: int = EPISODES
+    cell: Cell,
+    rows: int,
+    task: Task,
+    lesson: Lesson,
+    key: PRNGKeyArray,
+    episodes: int | None = None,
 ) -> dict[str, Any]:
     rng, model = np.random.default_rng(np.asarray(jax.random.key_data(key))), player(cell, rows)
-    verdicts = []
+    verdicts, steps = [], task.longest(lesson)
+    affordable = int(
+        _EVALUATION_BYTES // (steps * state_bytes(cell, rows_for(cell, rows, steps)) + 1)
+    )
+    episodes = episodes or min(max(affordable, 1), EPISODES)
     for inputs, targets, scored, _ in task.tests(rng, lesson, episodes, model):
-        parts = (model(len(inputs))(inputs), targets, scored)
-        verdict = _judge(task.coding, *(pad(part, padded_length(len(inputs))) for part in parts))
+        first = np.argmax(scored.any(axis=1))
+        parts = (model(len(inputs))(inputs)[first:], targets[first:], scored[first:])
+        verdict = _judge(task.coding, *(pad(part, padded_length(len(part))) for part in parts))
         verdicts.append(np.array(verdict, float)[:, scored.any(axis=0)])
     bits, right = np.concatenate(verdicts, axis=1)
     return {"score": float(right.mean()), "bits": float(bits.mean()), "episodes": len(right)}

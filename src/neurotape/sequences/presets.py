@@ -31,7 +31,7 @@ _GRAPHS |= {"learning_rate": 0.005, "steps": 7000, "pass_mark": 0.85}
 _OURS_BY_TASK: dict[str | None, Values] = {
     "copy": {"steps": 1200},
     "repeat-copy": {"cooldown": 0.35},
-    "associative-recall": {"width": 24, "steps": 2000, "cooldown": 0.5},
+    "associative-recall": {"width": 24, "steps": 2500, "cooldown": 0.5},
     "priority-sort": {
         "learning_rate": 0.005,
         "pass_mark": 0.5,
@@ -43,7 +43,11 @@ _OURS_BY_TASK: dict[str | None, Values] = {
     "inference": _GRAPHS | {"units": 64, "width": 32},
     None: {"width": 32, "read_heads": 2, "learning_rate": 0.005},
 }
-_OUR_LSTM: Values = {"units": 128}
+_OUR_NTM_BY_TASK: dict[str | None, Values] = {
+    "copy": {"controller": "feedforward", "strength_scale": 3.0},
+    "associative-recall": {"strength_scale": 3.0, "steps": 4000, "cooldown": 0.3},
+}
+_OUR_LSTM: Values = {"units": 128, "learning_rate": 0.02}
 
 # The NTM paper's tables for its LSTM controller, which also stand in where a paper has no entry.
 _SORTING: Values = {"learning_rate": 3e-5, "steps": 1_000_000}
@@ -63,6 +67,7 @@ def resolve(model: str, task: str | None, preset: str, chosen: Mapping[str, Any]
     """The model's settings for a built-in task (None for examples), with `chosen` on top."""
     if preset == "default":
         base = _OURS | _OURS_BY_TASK[task] | (_OUR_LSTM if model == "lstm" else {})
+        base |= _OUR_NTM_BY_TASK.get(task, {}) if model == "ntm" else {}
     elif preset == "paper":
         base = _PAPER_BY_TASK.get(task, {})
         if model == "lstm":

@@ -34,12 +34,11 @@ class SoapState(NamedTuple):
 
 
 def _is_layer(node: Any) -> bool:
-    return isinstance(node, eqx.nn.Linear)
+    return isinstance(node, eqx.nn.Linear | eqx.nn.Conv) and node.weight is not None
 
 
-def _joined(layer: eqx.nn.Linear) -> Matrix:
-    assert layer.bias is not None
-    return jnp.column_stack([layer.weight, layer.bias])
+def _joined(layer: Any) -> Matrix:
+    return jnp.column_stack([layer.weight.reshape(len(layer.weight), -1), layer.bias.ravel()])
 
 
 def _between(left: Any, matrix: Any, right: Any) -> Any:
@@ -74,13 +73,13 @@ def _update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTr
         )
         covariances = optax.incremental_update(products, old.covariances, 1 - _COVARIANCES)
         updated.append(Moments(mean, square, covariances, old.bases))
-        parts = (step[:, :-1], step[:, -1])
+        parts = (step[:, :-1].reshape(layer.weight.shape), step[:, -1].reshape(layer.bias.shape))
         steps.append(eqx.tree_at(lambda own: (own.weight, own.bias), layer, parts))
     return jax.tree.unflatten(structure, steps), SoapState(count, updated)
 
 
 def scale_by_soap() -> optax.GradientTransformation:
-    """For a model made of `eqx.nn.Linear` layers. Call `refresh` every few updates."""
+    """For a model made of linear and convolutional layers. Call `refresh` every few updates."""
     return optax.GradientTransformation(_init, _update)
 
 

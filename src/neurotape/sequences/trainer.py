@@ -51,13 +51,10 @@ def state_bytes(cell: Cell, rows: int) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
 
 
-def plan_blocks(episodes: int, bytes_each: int, devices: int) -> Blocks:
+def plan_blocks(episodes: int, bytes_each: int) -> Blocks:
     """Blocks that fit the cache, and at least two of them if the batch is large enough."""
-    if jax.default_backend() != "cpu":
-        return Blocks(1, episodes)
     most = min(max(episodes // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK, _BLOCK_BYTES // bytes_each)
-    size = max(size for size in range(1, max(most, 1) + 1) if episodes % size == 0)
-    return Blocks.shared(episodes // size, size, devices)
+    return Blocks.at_most(episodes, most)
 
 
 class Trainer:
@@ -73,7 +70,7 @@ class Trainer:
     def bytes_needed(self, steps: int) -> int:
         """Roughly, on one core: the states kept for the way back, and the weights many times."""
         each = state_bytes(self._like, rows_for(self._like, self.settings.rows, steps))
-        blocks = plan_blocks(self.settings.batch, each, 1)
+        blocks = plan_blocks(self.settings.batch, each)
         weights = sum(4 * leaf.size for leaf in jax.tree.leaves(self._like))
         return each * blocks.size * padded_length(steps) + weights * (2 * blocks.count + 10)
 
@@ -86,7 +83,7 @@ class Trainer:
 
     def _compile_gradient(self, rows: int) -> Callable[..., tuple[Tally, Cell]]:
         episodes = self.settings.batch
-        blocks = plan_blocks(episodes, state_bytes(self._like, rows), jax.local_device_count())
+        blocks = plan_blocks(episodes, state_bytes(self._like, rows))
 
         def gradient(cell: Cell, batch: list[Array], steps: Int[Array, ""]) -> tuple[Tally, Cell]:
             def of_block(number: Int[Array, ""]) -> tuple[Tally, Cell]:

@@ -13,7 +13,7 @@ from neurotape.data.graph_files import NamedGraph
 from neurotape.sequences.recording import Recording
 from neurotape.sequences.tasks.graphs import BLANK, END, NEW_PHASE, TRIPLE, Graphs, Triples, decode
 
-_CLEAR = 0.4  # a key names a label whose margin is at least this share of the key's largest
+_CLEAR = 0.6  # a key names a label whose margin is at least this share of the largest
 _SURE = 0.5  # a row names a label whose every digit is at least this probable
 
 
@@ -47,7 +47,8 @@ class Decoder(NamedTuple):
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             logits = (features @ flat.reshape(-1, TRIPLE)).reshape(-1, 9, 10)
             logs = log_softmax(logits, axis=-1).reshape(-1, TRIPLE)
-            return -np.sum(wanted * logs), (features.T @ (np.exp(logs) - wanted)).ravel()
+            gradient = (features.T @ (np.exp(logs) - wanted)).ravel()
+            return flat @ flat / 2 - np.sum(wanted * logs), flat + gradient
 
         start = np.zeros(features.shape[1] * TRIPLE)
         fitted = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
@@ -61,12 +62,10 @@ class Decoder(NamedTuple):
 
     def keys(self, keys: Float[np.ndarray, "count width"]) -> Triples:
         """The labels that each key would match best."""
-        matches = keys @ self.writing.T
+        matches = keys / (np.linalg.norm(keys, axis=1, keepdims=True) + 1e-9) @ self.writing.T
         ranked = np.sort(matches.reshape(-1, 3, 3, 10), axis=-1)
         margins = (ranked[..., -1] - ranked.mean(axis=-1)).mean(axis=-1)
-        return np.where(
-            margins >= _CLEAR * margins.max(axis=1, keepdims=True), decode(matches), BLANK
-        )
+        return np.where(margins >= _CLEAR * margins.max(), decode(matches), BLANK)
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from neurotape.agents.settings import MODELS as AGENTS
 from neurotape.errors import unknown
 from neurotape.learner import Learner
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.spec import Build, Spec
 from neurotape.sequences.settings import MODELS as SEQUENCE_MODELS
-from neurotape.workflows import nvm_runs, sequence_runs
+from neurotape.workflows import agent_runs, nvm_runs, sequence_runs
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.run import Run
+from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_nvm import TrainedNvm
 from neurotape.workflows.trained_sequences import TrainedSequences
 
@@ -33,6 +35,10 @@ MODELS = {
     **{
         name: Model(partial(sequence_runs.plan, name), sequence_runs.build, TrainedSequences, about)
         for name, about in SEQUENCE_MODELS.items()
+    },
+    **{
+        name: Model(partial(agent_runs.plan, name), agent_runs.build, TrainedAgent, about)
+        for name, about in AGENTS.items()
     },
 }
 

@@ -1,5 +1,7 @@
 """What is built in, each with a line about it."""
 
+from neurotape.agents.presets import GAME
+from neurotape.agents.settings import MODELS as AGENTS
 from neurotape.nvm.presets import PRESETS
 from neurotape.nvm.programs.tasks import RULES
 from neurotape.nvm.tasks import TASKS
@@ -7,6 +9,7 @@ from neurotape.options import read_toml
 from neurotape.sequences import curriculum, settings
 from neurotape.workflows.catalogue import MODELS
 from neurotape.workflows.study_plan import builtin_studies
+from neurotape.worlds.memory_game import MemoryGame
 
 
 def contents() -> dict[str, dict[str, str]]:
@@ -16,6 +19,10 @@ def contents() -> dict[str, dict[str, str]]:
         "train nvm": {name: task.__doc__ or "" for name, task in TASKS.items()},
         f"train {'|'.join(settings.MODELS)}": {
             name: task.__doc__ or "" for name, task in curriculum.TASKS.items()
+        },
+        f"train {'|'.join(AGENTS)}": {
+            GAME: MemoryGame.__doc__ or "",
+            "gym:ID": "Any Gymnasium environment; gym:module:ID imports the module first.",
         },
         "presets": PRESETS,
         "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()},

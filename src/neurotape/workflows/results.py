@@ -7,8 +7,9 @@ import numpy as np
 
 from neurotape.runs.folder import Row, RunFolder
 
+SOLVED = 0.99
 _POINTS = 50
-_CURVES = ("train_sampled", "train_greedy", "heldout_greedy", "success", "lesson")
+_CURVES = ("train_sampled", "train_greedy", "heldout_greedy", "success", "lesson", "return")
 
 
 class Figure(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,7 +38,7 @@ class Results(msgspec.Struct):
     runs: list[RunResults]
     about: str = ""
     measure: str = "score"
-    threshold: float = 0.99
+    threshold: float = SOLVED
     figures: list[Figure] = []
 
 
@@ -49,10 +50,16 @@ def gather(name: str, folder: RunFolder, published: str = "") -> RunResults:
     steps = [logged[place] for place in places]
 
     def curve(rows: list[Row], metric: str) -> list[float]:
-        own_steps, values = ([row[key] for row in rows] for key in ("step", metric))
+        own_steps, values = (
+            [row[key] for row in rows if metric in row] for key in ("step", metric)
+        )
         return np.interp(steps, own_steps, values).round(3).tolist()
 
-    metrics = [metric for metric in _CURVES if logs and metric in logs[0][0]]
+    metrics = [
+        metric
+        for metric in _CURVES
+        if logs and all(any(metric in row for row in rows) for rows in logs)
+    ]
     metrics += ["loss"] * ("success" in metrics)  # a policy's loss says nothing of its progress
     curves = {metric: [curve(rows, metric) for rows in logs] for metric in metrics}
     spec = folder.spec

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from neurotape.data.alphabet import Alphabet
 from neurotape.errors import UserError
 from neurotape.nvm.trace import Trace
+from neurotape.runs import checkpoint
 from neurotape.runs.compilation import enable_cache
 from neurotape.runs.folder import Row, RunFolder
 
@@ -100,6 +102,24 @@ class Run(ABC):
     @abstractmethod
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         """Score every trial afresh, on the run's own task or on other examples."""
+
+
+class ModelRun(Run):
+    """A run that needs only its models' weights, once it is trained."""
+
+    @abstractmethod
+    def model_of(self, seed: int) -> Any:
+        """The weights in a trial's checkpoint, nested as they are there."""
+
+    def export(self, out: Path | str) -> Self:
+        """A copy of the finished trials without the optimiser's state, so several times smaller."""
+        results = self._finished()
+        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
+        for result in results:
+            seed = result["seed"]
+            data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
+            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
+        return type(self)(folder)
 
 
 class MachineRun(Run):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from neurotape import options
 from neurotape.data.alphabet import Alphabet
@@ -17,7 +18,9 @@ from neurotape.sequences.curriculum import TASKS
 from neurotape.sequences.learner import SequenceLearner
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks import lists
-from neurotape.sequences.tasks.task import Task
+from neurotape.sequences.tasks.codings import Moves
+from neurotape.sequences.tasks.graph_task import GraphTask
+from neurotape.sequences.tasks.task import Feed, Task
 from neurotape.workflows.own_task import (
     OwnTask,
     TaskLike,
@@ -52,6 +55,7 @@ def plan(
     check_limits(examples, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
     spec = Spec(model, name, preset, tuple(seeds), settings, OwnTask(examples).dump())
     learner = build(spec)
+    _check_use(learner, chosen)
     longest = learner.task.longest(learner.lessons[-1])
     if (needed := learner.trainer.bytes_needed(longest)) > _MOST_BYTES:
         raise UserError(
@@ -59,6 +63,27 @@ def plan(
             f"{_MOST_BYTES / 1e9:.0f}; use shorter episodes, fewer --rows or a smaller model"
         )
     return spec, _describe(spec, learner, examples)
+
+
+def _check_use(learner: SequenceLearner, chosen: Mapping[str, Any]) -> None:
+    """Refuse settings that this task would ignore, and lessons that hold no question."""
+    task, named = learner.task, {name.replace("-", "_") for name in chosen}
+    idle = [] if isinstance(task.coding, Moves) else ["renormalise"]
+    idle += ["curriculum", "pass_mark"] * (len(task.quick_lessons or task.lessons) == 1)
+    for name in named.intersection(idle):
+        raise UserError(f"{name} does not apply to this task; leave it out")
+    if isinstance(task, GraphTask) and named & {"length", "nodes"}:
+        rng = np.random.default_rng(0)
+        for lesson in [*learner.lessons, learner.whole]:
+            try:
+                task.batch(rng, lesson.at(length=lesson.length[1]), 1, _silent)
+            except UserError:
+                sizes = lesson.describe(task.unit)
+                raise UserError(f"no path fits {sizes}; lower --length or raise --nodes") from None
+
+
+def _silent(steps: int) -> Feed:
+    return lambda inputs: np.zeros((*inputs.shape[:2], GraphTask.outputs))
 
 
 def _inputs_of(length: int) -> Iterable[Sequence[int]]:

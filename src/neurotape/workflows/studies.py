@@ -11,6 +11,7 @@ from neurotape.runs.folder import RunFolder, is_taken, read_json, write_atomical
 from neurotape.runs.progress import say
 from neurotape.runs.spec import FORMAT_VERSION, Spec
 from neurotape.runs.training import Execution, train_runs
+from neurotape.workflows.agent_runs import refuse_code_in
 from neurotape.workflows.catalogue import build_learner
 from neurotape.workflows.results import Results, gather
 from neurotape.workflows.study_plan import Cell, plan_runs, read_study
@@ -50,6 +51,7 @@ class Study:
     def finish(self, execution: Execution) -> None:
         record = self.record()
         runs = [RunFolder(self.path / cell.folder) for cell in record.cells]
+        refuse_code_in(self.path, *(run.spec for run in runs))
         train_runs(runs, build_learner, execution, record.heading.title, self.path)
         write_atomically(self.path / "results.json", msgspec.json.encode(self.results()) + b"\n")
 

@@ -1,7 +1,6 @@
 """Using the cells of a `train ntm`, `dnc`, `append` or `lstm` run."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, final
@@ -12,10 +11,10 @@ from neurotape.data.graph_files import read_graph
 from neurotape.errors import UserError
 from neurotape.options import Count
 from neurotape.runs import checkpoint, shift
-from neurotape.runs.folder import Row, RunFolder
+from neurotape.runs.folder import Row
 from neurotape.sequences.cell import Cell
 from neurotape.sequences.curriculum import SIZES, check_sizes
-from neurotape.sequences.learner import EPISODES, METRIC, SequenceLearner, score
+from neurotape.sequences.learner import METRIC, SequenceLearner, score
 from neurotape.sequences.playing import player
 from neurotape.sequences.settings import Rows
 from neurotape.sequences.tasks import lists
@@ -23,13 +22,13 @@ from neurotape.sequences.tasks.graph_task import GraphTask
 from neurotape.sequences.tasks.task import Lesson, Task
 from neurotape.workflows import sequence_runs
 from neurotape.workflows.own_task import gather_examples
-from neurotape.workflows.run import Input, Run
+from neurotape.workflows.run import Input, ModelRun
 
 _EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "holdout")
 
 
 @final
-class TrainedSequences(Run):
+class TrainedSequences(ModelRun):
     answer_options = ("graph",)
 
     @cached_property
@@ -46,19 +45,10 @@ class TrainedSequences(Run):
         return self.cell_of(self.best_seed)
 
     def cell_of(self, seed: int) -> Cell:
-        like = {"training": {"cell": self.learner.cell_shape}}
-        return checkpoint.load(self.weights(seed), like)["training"]["cell"]
+        return self.model_of(seed)["training"]["cell"]
 
-    def export(self, out: Path | str) -> "TrainedSequences":
-        """A copy of the finished trials without the optimiser's state, so several times smaller."""
-        results = self._finished()
-        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
-        for result in results:
-            seed = result["seed"]
-            weights = {"training": {"cell": self.cell_of(seed)}}
-            data = checkpoint.dump(weights, checkpoint.metadata(self.weights(seed)))
-            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
-        return TrainedSequences(folder)
+    def model_of(self, seed: int) -> Any:
+        return checkpoint.load(self.weights(seed), {"training": {"cell": self.learner.cell_shape}})
 
     def _merit(self, trial: Row) -> tuple[float, ...]:
         """Of trials that score alike, the one that holds up best at other sizes."""
@@ -92,7 +82,7 @@ class TrainedSequences(Run):
         if "rows" in chosen and not self.learner.cell_shape.memory:
             raise UserError("an LSTM has no rows of memory; leave out --rows")
         rows = options.checked("rows", chosen.get("rows", self.learner.settings.rows), Rows)
-        episodes = options.checked("episodes", chosen.get("episodes", EPISODES), Count)
+        episodes = options.checked("episodes", chosen.get("episodes"), Count | None)
         task, lesson, tested = self._test(examples, chosen)
         trials = []
         for trial in self._finished():
@@ -113,6 +103,8 @@ class TrainedSequences(Run):
             chosen["length"] = chosen["path_length"]
         sizes = {n: options.checked(n, chosen[n], Count) for n in SIZES if n in chosen}
         if isinstance(task, lists.Lists):
+            if "episodes" in chosen or (examples is not None and "holdout" in chosen):
+                raise UserError("each example is scored once; leave out --episodes and --holdout")
             task = self._lists(task, examples, chosen.get("holdout"))
             lesson = task.lessons[0]
             if (length := sizes.pop("length", None)) is not None:

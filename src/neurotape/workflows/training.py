@@ -8,6 +8,7 @@ from neurotape.runs.folder import RunFolder
 from neurotape.runs.progress import say
 from neurotape.runs.training import Execution, train_runs
 from neurotape.workflows import induction, induction_task
+from neurotape.workflows.agent_runs import refuse_code_in
 from neurotape.workflows.catalogue import build_learner, model_named
 from neurotape.workflows.induced import Induced
 from neurotape.workflows.own_task import TaskLike
@@ -48,6 +49,7 @@ def resume(path: Path | str, **execution: Any) -> Run:
 def finish(folder: RunFolder, execution: Execution) -> Run:
     if folder.spec.model == induction_task.MODEL:
         return induction.finish(folder, execution)
+    refuse_code_in(folder.path, folder.spec)
     train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
     if failed := [result for result in folder.results() if "failure" in result]:
         seed = failed[0]["seed"]

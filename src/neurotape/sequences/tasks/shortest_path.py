@@ -115,9 +115,10 @@ class ShortestPath(GraphTask):
             seen, nodes = triples[own, slots], graphs.destinations[own, nodes, slots]
             reached.append(np.where(legal.any(axis=1), nodes, BLANK))
         # Every batch lists the same number of moves, so that it compiles once.
-        before, spare = (len(question), 0), (0, max(self.lessons[-1].degree[1] - graphs.slots, 0))
-        listed = np.pad(np.array(targets, np.float32), (before, (0, 0), spare, (0, 0)))
-        batch = Batch(np.concatenate(inputs), listed, np.pad(scored, (before, (0, 0))), graphs)
+        asked, most = len(question), max(self.lessons[-1].degree[1], graphs.slots)
+        listed = np.zeros((asked + moves, len(own), most, self.outputs + 2), np.float32)
+        listed[asked:, :, : graphs.slots] = targets
+        batch = Batch(np.concatenate(inputs), listed, np.pad(scored, ((asked, 0), (0, 0))), graphs)
         return batch, reached
 
     def longest(self, lesson: Lesson) -> int:

@@ -1,11 +1,11 @@
-"""How supervised runs learned, and how their error grows with the size of the task."""
+"""Learning curves of supervised runs and of agents, and error against the size of a task."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from neurotape.report.drawing import as_svg, colour, dashes
 from neurotape.workflows.results import RunResults
@@ -76,4 +76,15 @@ def by_size_svg(runs: Sequence[RunResults]) -> Figure:
         _log_scale(right)
         for axes in (left, right):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return _legend(figure, runs)
+
+
+@as_svg
+def returns_svg(runs: Sequence[RunResults]) -> Figure:
+    figure, ((axes,),) = _figure(runs, 1, 1)
+    figure.set_size_inches(7, figure.get_figheight() + 0.8)
+    for index, run in enumerate(runs):
+        _plot(axes, index, run.steps, np.array(run.curves["return"]), "o" * (len(run.steps) == 1))
+    axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _legend(figure, runs)

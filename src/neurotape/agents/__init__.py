@@ -1,0 +1,1 @@
+"""RL-LSTM, RL-MEM, RL-DNC and MERLIN, and the one learner that trains them."""

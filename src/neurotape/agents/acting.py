@@ -1,0 +1,113 @@
+"""An agent in a world: one step, and a window of them. These handle one environment."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from neurotape.agents.agent import Agent, where
+from neurotape.agents.networks import Vector
+from neurotape.agents.senses import Percept
+from neurotape.rl import noise
+from neurotape.rl.actions import Action, Scalar
+from neurotape.worlds.world import Observation, Outcome, Spaces, World
+
+
+class Decision(NamedTuple):
+    action: Action
+    log_prob: Scalar
+    value: Scalar
+    noise: Vector  # that z was sampled with, for the replay
+
+
+class Step(NamedTuple):
+    percept: Percept
+    decision: Decision
+    reward: Scalar
+    ended: Bool[Array, ""]
+    final_value: Scalar  # of the last observation if the episode was cut short, else 0
+
+
+class Window(NamedTuple):
+    start: Any  # the agent's state before it
+    steps: Step  # over time
+    next_value: Scalar
+
+
+class Situation(NamedTuple):
+    """What one window hands to the next."""
+
+    world: Any
+    agent: Any
+    percept: Percept
+
+
+def beginning(observation: Observation, spaces: Spaces) -> Percept:
+    return Percept(observation, jnp.zeros(spaces.actions.width), jnp.zeros(()), jnp.array(True))
+
+
+def following(agent: Agent, action: Action, outcome: Outcome) -> Percept:
+    encoded = agent.actions.encode(action)
+    return Percept(outcome.observation, encoded, outcome.reward, jnp.array(False))
+
+
+def decide(
+    agent: Agent, state: Any, percept: Percept, seed: noise.Seed, temperature: Scalar | float
+) -> tuple[Any, Decision, Any]:
+    """The next state, the decision, and the thought behind it. Temperature 0 is greedy."""
+    uniform = jnp.maximum(noise.uniform(seed, (agent.noise_size + agent.actions.width,)), 2.0**-25)
+    normal = temperature * jax.scipy.special.ndtri(uniform[: agent.noise_size])
+    state, thought = agent.think(state, agent.encoder(percept), percept.first, normal)
+    policy, value = agent.judge(thought)
+    action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
+    decision = Decision(action, agent.actions.log_prob(policy, action), value, normal)
+    return agent.commit(state, thought, agent.actions.encode(action)), decision, thought
+
+
+def value_of(agent: Agent, state: Any, percept: Percept) -> Scalar:
+    quiet = jnp.zeros(agent.noise_size)
+    return agent.judge(agent.think(state, agent.encoder(percept), percept.first, quiet)[1]).value
+
+
+def begin(agent: Agent, world: World, key: PRNGKeyArray) -> Situation:
+    state, observation = world.reset(key)
+    return Situation(state, agent.initial_state(), beginning(observation, world.spaces))
+
+
+def take_step(
+    agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Scalar | float
+) -> tuple[Situation, Step, Any]:
+    """An episode that ends is replaced in the same step."""
+    for_step, for_reset = (jax.random.wrap_key_data(noise.derive(seed, n)) for n in (1, 2))
+    state, decision, thought = decide(
+        agent, now.agent, now.percept, noise.derive(seed, 0), temperature
+    )
+    world_state, outcome = world.step(now.world, decision.action, for_step)
+    percept, ended = (
+        following(agent, decision.action, outcome),
+        outcome.terminated | outcome.truncated,
+    )
+    final_value = jnp.zeros(())
+    if world.times_out:
+        cut_short = outcome.truncated & ~outcome.terminated
+        final_value = jnp.where(cut_short, value_of(agent, state, percept), 0)
+    fresh = begin(agent, world, for_reset)
+    world_state, percept = where(ended, (fresh.world, fresh.percept), (world_state, percept))
+    step = Step(now.percept, decision, outcome.reward, ended, final_value)
+    return Situation(world_state, state, percept), step, thought
+
+
+def collect(
+    agent: Agent,
+    world: World,
+    start: Situation,
+    seed: noise.Seed,
+    length: int,
+    temperature: Scalar | float,
+) -> tuple[Situation, Window]:
+    def step(now: Situation, time: Float[Array, ""]) -> tuple[Situation, Step]:
+        return take_step(agent, world, now, noise.derive(seed, time), temperature)[:2]
+
+    end, steps = jax.lax.scan(step, start, jnp.arange(length))
+    return end, Window(start.agent, steps, value_of(agent, end.agent, end.percept))

@@ -1,0 +1,156 @@
+"""Windows of experience from many environments: compiled ones, or Gymnasium's."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from neurotape.agents import acting
+from neurotape.agents.acting import Situation, Step, Window
+from neurotape.agents.agent import Agent
+from neurotape.agents.senses import Percept
+from neurotape.blocks import Blocks
+from neurotape.rl import noise
+from neurotape.worlds.gym import Environments, Progress
+from neurotape.worlds.layout import Layout
+from neurotape.worlds.world import Observation, Spaces, World
+
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 16, 64  # environments
+
+
+def plan_blocks(environments: int) -> Blocks:
+    """At least two blocks if there are enough environments, so that two cores can share them."""
+    most = min(max(environments // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK)
+    return Blocks.at_most(environments, most)
+
+
+class Collector(Protocol):
+    """Environments are the first axis of every array, and time the second."""
+
+    spaces: Spaces
+
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation: ...
+
+    def collect(
+        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
+    ) -> tuple[Situation, Window]: ...
+
+
+class Compiled:
+    def __init__(self, world: World, environments: int, window: int) -> None:
+        self.world, self.spaces, self._window = world, world.spaces, window
+        self._blocks = plan_blocks(environments)
+        self._collect = self._blocks.compile(self._of_blocks)
+
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
+        keys = jax.random.split(key, self._blocks.count * self._blocks.size)
+        return _begin(agent, self.world, keys)
+
+    def collect(
+        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
+    ) -> tuple[Situation, Window]:
+        return self._collect(agent, self._placed, now, seed, np.float32(temperature))
+
+    @cached_property
+    def _placed(self) -> World:
+        return self._blocks.place(self.world)
+
+    def _of_blocks(
+        self, agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Any
+    ) -> Any:
+        def of_one(index: Any) -> tuple[Situation, Window]:
+            own = jax.tree.map(lambda leaf: leaf[index], now)
+            return acting.collect(
+                agent, world, own, noise.derive(seed, index), self._window, temperature
+            )
+
+        indices = (
+            self._blocks.own()[:, None] * self._blocks.size + jnp.arange(self._blocks.size)[None]
+        )
+        return self._blocks.join(jax.lax.map(jax.vmap(of_one), indices))
+
+
+_begin = jax.jit(jax.vmap(acting.begin, (None, None, 0)))
+_values = jax.jit(jax.vmap(acting.value_of, (None, 0, 0)))
+
+
+@jax.jit
+def _decide(
+    agent: Agent, state: Any, percepts: Percept, seed: noise.Seed, time: Any, temperature: Any
+) -> Any:
+    def of_one(state: Any, percept: Percept, index: Any) -> Any:
+        own = noise.derive(noise.derive(seed, time), index)
+        state, decision, _ = acting.decide(agent, state, percept, own, temperature)
+        return state, (decision, agent.actions.encode(decision.action))
+
+    return jax.vmap(of_one)(state, percepts, jnp.arange(len(percepts.first)))
+
+
+class Gym:
+    def __init__(self, task: str, layout: Layout, environments: int, window: int) -> None:
+        self.spaces, self._count, self._window = layout.spaces, environments, window
+        self._make: Callable[[], Environments] = partial(Environments, task, layout, environments)
+
+    @cached_property
+    def _environments(self) -> Environments:
+        return self._make()
+
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
+        """The observations are blank until `collect` starts the environments."""
+        spaces = self.spaces
+        blank = Observation(
+            tuple(jnp.zeros(shape, jnp.uint8) for shape in spaces.images),
+            jnp.zeros(len(spaces.categories), int),
+            jnp.zeros(spaces.reals),
+        )
+        one = agent.initial_state(), acting.beginning(blank, spaces)
+        action = jax.eval_shape(acting.decide, agent, *one, jnp.zeros(2, jnp.uint32), 1.0)[1].action
+        seeds = jax.random.randint(key, (self._count,), 0, 2**31 - 1)
+        return Situation(
+            Progress.unstarted(seeds, action), *jax.vmap(lambda: one, axis_size=self._count)()
+        )
+
+    def collect(
+        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
+    ) -> tuple[Situation, Window]:
+        agent, state = jax.device_put(jax.device_get((agent, now.agent)))  # on one device
+        percept, steps = self._restore(jax.device_get(now)), []
+        for time in range(self._window):
+            state, made = _decide(
+                agent, state, percept, seed, np.int32(time), np.float32(temperature)
+            )
+            decision, encoded = jax.tree.map(np.asarray, made)
+            outcome, seen = self._environments.step(decision.action)
+            ended, cut_short = (
+                outcome.terminated | outcome.truncated,
+                outcome.truncated & ~outcome.terminated,
+            )
+            final_value: Any = np.zeros(self._count, np.float32)
+            if cut_short.any():
+                last = Percept(outcome.observation, encoded, outcome.reward, ended & False)
+                final_value = np.where(cut_short, _values(agent, state, last), final_value)
+            steps.append(Step(percept, decision, outcome.reward, ended, final_value))
+            percept = Percept(seen, encoded * ~ended[:, None], outcome.reward * ~ended, ended)
+        stacked = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *steps)
+        window = Window(now.agent, stacked, _values(agent, state, percept))
+        return Situation(self._environments.progress, state, percept), window
+
+    def _restore(self, now: Situation) -> Percept:
+        """An environment that does not come back as it was starts a new episode."""
+        environments, before = self._environments, now.percept
+        seen = environments.restore(now.world)
+        pairs = zip(jax.tree.leaves(seen), jax.tree.leaves(before.observation), strict=True)
+        changed = np.any(
+            [np.any((a != b).reshape(len(a), a[0].size), axis=1) for a, b in pairs], axis=0
+        )
+        for index in np.flatnonzero(changed & (environments.progress.lengths > 0)):
+            environments.restart(int(index))
+        first: Any = environments.progress.lengths == 0
+        seen = environments.restore(environments.progress)
+        return Percept(
+            seen, before.last_action * ~first[:, None], before.last_reward * ~first, first
+        )

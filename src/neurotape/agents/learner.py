@@ -1,0 +1,155 @@
+"""Reinforcement learning of any agent in any world, as the learner that `runs/` drives."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray, UInt32
+
+from neurotape.agents.acting import Situation, Window
+from neurotape.agents.agent import Agent
+from neurotape.agents.baselines import Baseline
+from neurotape.agents.collectors import Collector
+from neurotape.agents.merlin import Merlin
+from neurotape.agents.settings import Settings
+from neurotape.agents.trainer import Trainer, Training
+from neurotape.sequences import soap
+from neurotape.worlds.world import Spaces
+
+METRIC = "mean episode return"
+EPISODES = 1024  # in an evaluation of a compiled world
+_REFRESH_UPDATES = 20  # between refreshes of SOAP's eigenbases
+_LONGEST_EPISODE = 10_000  # steps, on average; an evaluation cuts episodes off there
+_MOST_CHUNKS = 2000  # each is a row of metrics
+
+
+class State(NamedTuple):
+    training: Training
+    situation: Situation
+    entropy: UInt32[Array, " 2"]  # with the count of windows, it seeds each one
+    earned: Float[Array, " environments"]  # so far in each episode
+
+
+class Task(NamedTuple):
+    """Collectors for so many environments: to train in, and to be scored in."""
+
+    spaces: Spaces
+    trained: Callable[[int], Collector]
+    tested: Callable[[int], Collector]
+    description: str  # of where it is scored
+    episodes: int = EPISODES
+    side_by_side: int = 64  # environments in an evaluation
+
+
+def make_agent(model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> Agent:
+    return (
+        Merlin(spaces, settings, key)
+        if model == "merlin"
+        else Baseline(model, spaces, settings, key)
+    )
+
+
+def _seeds(entropy: Any, number: int) -> Any:
+    return np.random.SeedSequence([*np.asarray(entropy), number]).generate_state(4).reshape(2, 2)
+
+
+def _tally(earned: np.ndarray, window: Window) -> tuple[np.ndarray, list[tuple[int, float]]]:
+    """The earnings so far after the window, and each ended episode's environment and return."""
+    earned, finished = np.array(earned), list[tuple[int, float]]()
+    columns = (window.steps.percept.first, window.steps.reward, window.steps.ended)
+    for first, rewards, ended in zip(*(np.asarray(each).T for each in columns), strict=True):
+        earned[first] = 0
+        earned += rewards
+        finished += zip(np.flatnonzero(ended).tolist(), earned[ended].tolist(), strict=True)
+        earned[ended] = 0
+    return earned, finished
+
+
+class AgentLearner:
+    traceable = False
+
+    def __init__(self, model: str, task: Task, settings: Settings) -> None:
+        self.model, self.task, self.settings = model, task, settings
+        self.trainer, self.metadata = Trainer(settings), dict[str, str]()
+        self._per_window = settings.environments * settings.window
+        self.total_steps = self.trainer.total_windows * self._per_window
+        self.agent_shape: Agent = jax.eval_shape(self._make_agent, jax.random.key(0))
+        self.init = jax.jit(self._init)
+
+    @cached_property
+    def collector(self) -> Collector:
+        return self.task.trained(self.settings.environments)
+
+    def _make_agent(self, key: PRNGKeyArray) -> Agent:
+        return make_agent(self.model, self.task.spaces, self.settings, key)
+
+    def _init(self, key: PRNGKeyArray) -> State:
+        for_agent, for_worlds, for_windows = jax.random.split(key, 3)
+        agent, earned = self._make_agent(for_agent), jnp.zeros(self.settings.environments)
+        situation, entropy = (
+            self.collector.begin(agent, for_worlds),
+            jax.random.key_data(for_windows),
+        )
+        return State(self.trainer.init(agent), situation, entropy, earned)
+
+    def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
+        settings, training, situation = self.settings, state.training, state.situation
+        first, earned, returns = int(training.windows), np.asarray(state.earned), list[float]()
+        period = max(_REFRESH_UPDATES // (settings.passes * settings.minibatches), 1)
+        total = self.trainer.total_windows
+        last = min(first + max(period, total // _MOST_CHUNKS), total)
+        for number in range(first, last):
+            if number == 1 or (number and number % period == 0):
+                training = training._replace(optimizers=soap.refresh(training.optimizers))
+            for_acting, for_learning = _seeds(state.entropy, number)
+            situation, window = self.collector.collect(training.agent, situation, for_acting, 1.0)
+            training, losses = self.trainer.learn(training, window, for_learning)
+            earned, finished = _tally(earned, window)
+            returns += [return_ for _, return_ in finished]
+        reached = (
+            bool(returns) and settings.stop_at is not None and np.mean(returns) > settings.stop_at
+        )
+        means = jax.tree.map(np.mean, jax.device_get(losses))
+        metrics = {
+            "step": last * self._per_window,
+            **({"return": np.mean(returns)} if returns else {}),
+            "loss": means.policy + means.value + means.predictor,
+            "entropy": means.entropy,
+            "predictor_loss": means.predictor,
+            "skipped": training.skipped,
+            "done": last == self.trainer.total_windows or reached,
+        }
+        state = State(training, situation, state.entropy, earned)  # type: ignore[arg-type]
+        return state, {name: np.asarray(value) for name, value in metrics.items()}
+
+    def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
+        scores = score(state.training.agent, self.task, key, self.task.episodes)
+        return scores | {"skipped": int(state.training.skipped)}
+
+
+def score(agent: Agent, task: Task, key: PRNGKeyArray, episodes: int) -> dict[str, Any]:
+    """Every environment plays the same number of episodes, so short ones count no more."""
+    environments = min(episodes, task.side_by_side)
+    each, collector = -(-episodes // environments), task.tested(environments)
+    kept, cut_off = list[list[float]](), 0
+    for temperature in (1.0, 0.0):
+        situation, earned = collector.begin(agent, key), np.zeros(environments)
+        returns: list[list[float]] = [[] for _ in range(environments)]
+        steps = 0
+        while min(map(len, returns)) < each and steps < each * _LONGEST_EPISODE:
+            seed = _seeds(jax.random.key_data(key), steps)[0]
+            situation, window = collector.collect(agent, situation, seed, temperature)
+            earned, finished = _tally(earned, window)
+            steps += window.steps.reward.shape[1]
+            for index, return_ in finished:
+                returns[index].append(return_)
+        kept.append(
+            [n for own, so_far in zip(returns, earned, strict=True) for n in [*own, so_far][:each]]
+        )
+        cut_off += sum(len(own) < each for own in returns)
+    sampled, greedy = (float(np.mean(own)) for own in kept)
+    scores = {"score": sampled, "greedy": greedy, "episodes": len(kept[0]), "cut_off": cut_off}
+    return {"metric": METRIC, "on": task.description} | scores

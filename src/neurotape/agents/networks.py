@@ -1,0 +1,56 @@
+"""Small networks that every agent uses."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from neurotape.agents.settings import Settings
+from neurotape.sequences.controllers import Lstm
+
+Vector = Float[Array, " _"]
+
+_SLOWEST_FORGETTING = 5.0  # a bias, which keeps a cell for about 150 steps
+
+
+def joined(*parts: Vector) -> Vector:
+    return jnp.concatenate([part.ravel() for part in parts])
+
+
+def linear(inputs: int, outputs: int, gain: float = 1.0, *, key: PRNGKeyArray) -> eqx.nn.Linear:
+    """Its outputs start with `gain` times the size of its inputs."""
+    layer = eqx.nn.Linear(inputs, outputs, key=key)
+    parts = (layer.weight * 3**0.5 * gain, jnp.zeros(outputs))
+    return eqx.tree_at(lambda own: (own.weight, own.bias), layer, parts)
+
+
+@final
+class Mlp(eqx.Module):
+    """Tanh layers, then a linear one."""
+
+    layers: tuple[eqx.nn.Linear, ...]
+
+    def __init__(self, sizes: Sequence[int], last_gain: float = 1.0, *, key: PRNGKeyArray) -> None:
+        gains = [1.0] * (len(sizes) - 2) + [last_gain]
+        shapes = zip(pairwise(sizes), gains, jax.random.split(key, len(gains)), strict=True)
+        self.layers = tuple(linear(*shape, gain, key=own) for shape, gain, own in shapes)
+
+    def __call__(self, x: Vector) -> Vector:
+        for layer in self.layers[:-1]:
+            x = jnp.tanh(layer(x))
+        return self.layers[-1](x)
+
+
+def make_lstm(inputs: int, settings: Settings, key: PRNGKeyArray) -> Lstm:
+    lstm = Lstm(inputs, settings.units, settings.layers, key=key)
+    return slow_to_forget(lstm) if settings.long_memory else lstm
+
+
+def slow_to_forget(lstm: Lstm) -> Lstm:
+    forget = jnp.pad(jnp.linspace(0, _SLOWEST_FORGETTING, lstm.units), (lstm.units, 2 * lstm.units))
+    biases = [jnp.asarray(layer.bias) + forget for layer in lstm.layers]
+    return eqx.tree_at(lambda own: [layer.bias for layer in own.layers], lstm, biases)

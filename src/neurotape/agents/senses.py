@@ -1,0 +1,100 @@
+"""What an agent perceives at a step, its encoding, and MERLIN's reconstruction of it."""
+
+from typing import NamedTuple, final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from neurotape.agents.networks import Vector, joined, linear
+from neurotape.agents.settings import Settings
+from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized
+from neurotape.rl.actions import Choices, Scalar
+from neurotape.worlds.world import Observation, Spaces
+
+_REWARD_INPUTS = 2
+
+
+class Percept(NamedTuple):
+    observation: Observation
+    last_action: Float[Array, " encoded"]  # zeros, like the reward, when an episode begins
+    last_reward: Scalar
+    first: Bool[Array, ""]
+
+    @property
+    def feedback(self) -> Vector:
+        """The last action, and the reward's sign and logarithmic size, which suit any scale."""
+        sign = jnp.sign(self.last_reward)
+        return joined(self.last_action, sign, sign * jnp.log1p(jnp.abs(self.last_reward)))
+
+
+def feedback_size(spaces: Spaces) -> int:
+    return spaces.actions.width + _REWARD_INPUTS
+
+
+def _plain(observation: Observation, spaces: Spaces) -> Vector:
+    """The reals, then the categories, one-hot."""
+    if not spaces.categories:
+        return observation.reals
+    return joined(observation.reals, Choices(spaces.categories).encode(observation.categories))
+
+
+@final
+class Encoder(eqx.Module):
+    """e: each image's code, the code of the rest, and last of all the feedback as it is."""
+
+    images: tuple[ImageEncoder, ...]
+    plain: eqx.nn.Linear | None
+    spaces: Spaces = eqx.field(static=True)
+    side: int = eqx.field(static=True)
+    size: int = eqx.field(static=True)
+
+    def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+        *keys, key = jax.random.split(key, len(spaces.images) + 1)
+        shapes, plain = zip(spaces.images, keys, strict=True), spaces.reals + sum(spaces.categories)
+        self.images = tuple(ImageEncoder(shape[-1], settings, own) for shape, own in shapes)
+        self.plain = linear(plain, settings.embedding, key=key) if plain else None
+        self.spaces, self.side = spaces, settings.image_size
+        self.size = settings.embedding * (len(self.images) + bool(plain)) + feedback_size(spaces)
+
+    def __call__(self, percept: Percept) -> Vector:
+        pairs = zip(self.images, percept.observation.images, strict=True)
+        codes = [encoder(resized(image, self.side)) for encoder, image in pairs]
+        if self.plain:
+            codes.append(jnp.tanh(self.plain(_plain(percept.observation, self.spaces))))
+        return joined(*codes, percept.feedback)
+
+
+@final
+class Decoder(eqx.Module):
+    images: tuple[ImageDecoder, ...]
+    plain: eqx.nn.Linear
+    spaces: Spaces = eqx.field(static=True)
+    side: int = eqx.field(static=True)
+
+    def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+        *keys, key = jax.random.split(key, len(spaces.images) + 1)
+        shapes = zip(spaces.images, keys, strict=True)
+        self.images = tuple(ImageDecoder(shape[-1], settings, own) for shape, own in shapes)
+        size = feedback_size(spaces) + spaces.reals + sum(spaces.categories)
+        self.plain = linear(settings.width, size, key=key)
+        self.spaces, self.side = spaces, settings.image_size
+
+    @property
+    def pixels(self) -> int:
+        return sum(self.side**2 * shape[-1] for shape in self.spaces.images)
+
+    def errors(self, z: Vector, percept: Percept) -> tuple[Scalar, Scalar]:
+        """The negative log likelihoods of the observation, and of the last action and reward."""
+        spaces, seen, width = self.spaces, percept.observation, self.spaces.actions.width
+        ends = [width, feedback_size(spaces), feedback_size(spaces) + spaces.reals]
+        action, reward, reals, categories = jnp.split(self.plain(z), ends)
+        error = optax.l2_loss(reals, seen.reals).sum()
+        if spaces.categories:
+            error -= Choices(spaces.categories).log_prob(categories, seen.categories)
+        for decoder, image in zip(self.images, seen.images, strict=True):
+            error += optax.sigmoid_binary_cross_entropy(decoder(z), resized(image, self.side)).sum()
+        of_reward = optax.l2_loss(reward, percept.feedback[width:]).sum()
+        return error, spaces.actions.error(action, percept.last_action) + of_reward

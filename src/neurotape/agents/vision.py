@@ -1,0 +1,100 @@
+"""Image encoders and their mirrored decoders: the paper's residual ones, and fast dense ones."""
+
+from typing import final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+
+from neurotape.agents.networks import Mlp, Vector, linear
+from neurotape.agents.settings import Settings
+
+Image = Float[Array, "channels side side"]
+
+_OUTER, _BOTTLENECK = 64, 32  # channels
+_STRIDES = (2, 1, 2, 1, 2, 1)
+_SHRINKING = 8
+
+
+def resized(image: UInt8[Array, "height width channels"], side: int) -> Image:
+    """From 0 to 1."""
+    planes = jnp.moveaxis(image, -1, 0) / 255
+    return jax.image.resize(planes, (len(planes), side, side), "linear")
+
+
+@final
+class Bottleneck(eqx.Module):
+    """A residual block. A stride of 2 halves the image, or, `growing`, doubles it."""
+
+    layers: tuple[eqx.nn.Conv2d, ...]
+    skip: eqx.nn.Conv2d | None
+    growth: int = eqx.field(static=True)
+
+    def __init__(self, channels: int, stride: int, growing: bool, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, 4)
+        self.growth, stride = (stride, 1) if growing else (1, stride)
+        self.layers = (
+            eqx.nn.Conv2d(channels, _BOTTLENECK, 1, key=keys[0]),
+            eqx.nn.Conv2d(_BOTTLENECK, _BOTTLENECK, 3, stride, padding=1, key=keys[1]),
+            eqx.nn.Conv2d(_BOTTLENECK, _OUTER, 1, key=keys[2]),
+        )
+        self.skip = eqx.nn.Conv2d(channels, _OUTER, 1, stride, key=keys[3]) if stride > 1 else None
+
+    def __call__(self, x: Image) -> Image:
+        x = x.repeat(self.growth, axis=1).repeat(self.growth, axis=2)
+        change = self.layers[2](jax.nn.relu(self.layers[1](jax.nn.relu(self.layers[0](x)))))
+        return jax.nn.relu(change + (self.skip(x) if self.skip else x))
+
+
+def _blocks(channels: int, growing: bool, key: PRNGKeyArray) -> tuple[Bottleneck, ...]:
+    strides, keys = _STRIDES[:: -1 if growing else 1], jax.random.split(key, len(_STRIDES))
+    return tuple(
+        Bottleneck(_OUTER if depth else channels, stride, growing, keys[depth])
+        for depth, stride in enumerate(strides)
+    )
+
+
+def _inner_shape(channels: int, settings: Settings) -> tuple[int, int, int]:
+    if settings.vision == "dense":
+        return channels, settings.image_size, settings.image_size
+    return _OUTER, settings.image_size // _SHRINKING, settings.image_size // _SHRINKING
+
+
+@final
+class ImageEncoder(eqx.Module):
+    blocks: tuple[Bottleneck, ...]
+    last: eqx.nn.Linear
+
+    def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
+        for_blocks, for_last = jax.random.split(key)
+        depth, side, _ = _inner_shape(channels, settings)
+        self.blocks = _blocks(channels, False, for_blocks) if settings.vision == "resnet" else ()
+        self.last = linear(depth * side**2, settings.embedding, key=for_last)
+
+    def __call__(self, image: Image) -> Vector:
+        for block in self.blocks:
+            image = block(image)
+        return jnp.tanh(self.last(image.ravel()))
+
+
+@final
+class ImageDecoder(eqx.Module):
+    first: Mlp
+    blocks: tuple[Bottleneck, ...]
+    last: eqx.nn.Conv2d | None
+    shape: tuple[int, int, int] = eqx.field(static=True)
+
+    def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
+        keys, deep = jax.random.split(key, 3), settings.vision == "resnet"
+        self.shape = depth, side, _ = _inner_shape(channels, settings)
+        self.first = Mlp([settings.width, settings.embedding, depth * side**2], key=keys[0])
+        self.blocks = _blocks(_OUTER, True, keys[1]) if deep else ()
+        self.last = eqx.nn.Conv2d(_OUTER, channels, 1, key=keys[2]) if deep else None
+
+    def __call__(self, z: Vector) -> Image:
+        """Each pixel's logit."""
+        image = self.first(z).reshape(self.shape)
+        for block in self.blocks:
+            image = block(image)
+        return self.last(image) if self.last else image

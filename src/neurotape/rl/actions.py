@@ -1,0 +1,93 @@
+"""A policy's distribution over one step's action, from a flat vector of parameters."""
+
+import math
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Shaped
+
+Parameters = Float[Array, " parameters"]
+Action = Shaped[Array, " parts"]
+Scalar = Float[Array, ""]
+
+_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Independent categorical choices, each among so many."""
+
+    sizes: tuple[int, ...]
+
+    @property
+    def parameters(self) -> int:
+        return sum(self.sizes)
+
+    width = parameters  # of an encoded action
+
+    def _groups(self, values: Parameters) -> list[Parameters]:
+        return jnp.split(values, np.cumsum(self.sizes)[:-1])
+
+    def normalised(self, logits: Parameters) -> Parameters:
+        """log π."""
+        if len(set(self.sizes)) == 1:
+            return jax.nn.log_softmax(logits.reshape(len(self.sizes), -1)).ravel()
+        return jnp.concatenate([jax.nn.log_softmax(group) for group in self._groups(logits)])
+
+    def sample(self, logits: Parameters, uniform: Parameters, temperature: Scalar) -> Action:
+        """By the Gumbel trick; at temperature 0, the likeliest."""
+        noisy = logits - temperature * jnp.log(-jnp.log(uniform))
+        return jnp.stack([group.argmax() for group in self._groups(noisy)])
+
+    def encode(self, action: Action) -> Parameters:
+        groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        values = np.concatenate([np.arange(size) for size in self.sizes])
+        return (action[groups] == values).astype(float)
+
+    def log_prob(self, logits: Parameters, action: Action) -> Scalar:
+        return jnp.sum(self.normalised(logits) * self.encode(action))
+
+    def entropy(self, logits: Parameters) -> Scalar:
+        logs = self.normalised(logits)
+        return -jnp.sum(jnp.exp(logs) * logs)
+
+    def error(self, predicted: Parameters, encoded: Parameters) -> Scalar:
+        """Of a decoder's guess at an encoded action: the cross-entropy."""
+        return -jnp.sum(self.normalised(predicted) * encoded)
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """Independent normal numbers. The parameters are their means, then their log deviations."""
+
+    width: int
+
+    @property
+    def parameters(self) -> int:
+        return 2 * self.width
+
+    def normalised(self, parameters: Parameters) -> Parameters:
+        means, spreads = jnp.split(parameters, 2)
+        return jnp.concatenate([means, 3 * jnp.tanh(spreads / 3) - 0.5])
+
+    def sample(self, parameters: Parameters, uniform: Parameters, temperature: Scalar) -> Action:
+        means, logs = jnp.split(self.normalised(parameters), 2)
+        return means + temperature * jnp.exp(logs) * jax.scipy.special.ndtri(uniform)
+
+    def encode(self, action: Action) -> Parameters:
+        return jnp.clip(action, -1, 1)
+
+    def log_prob(self, parameters: Parameters, action: Action) -> Scalar:
+        means, logs = jnp.split(self.normalised(parameters), 2)
+        return -jnp.sum(0.5 * ((action - means) * jnp.exp(-logs)) ** 2 + logs + _LOG_ROOT_TAU)
+
+    def entropy(self, parameters: Parameters) -> Scalar:
+        return jnp.sum(self.normalised(parameters)[self.width :] + 0.5 + _LOG_ROOT_TAU)
+
+    def error(self, predicted: Parameters, encoded: Parameters) -> Scalar:
+        return 0.5 * jnp.sum((predicted - encoded) ** 2)
+
+
+Actions = Choices | Gaussian

@@ -1,0 +1,161 @@
+"""From a user's request to the spec of an agent's run, and from a spec back to its learner."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+import msgspec
+
+from neurotape import options
+from neurotape.agents import presets
+from neurotape.agents.collectors import Compiled, Gym
+from neurotape.agents.learner import AgentLearner, Task
+from neurotape.agents.presets import GAME
+from neurotape.agents.settings import MODELS, Settings
+from neurotape.data.glyph_files import SIDE, Glyphs, read_glyphs
+from neurotape.errors import UserError, unknown
+from neurotape.runs.spec import Spec
+from neurotape.worlds import gym
+from neurotape.worlds.layout import Layout, Part
+from neurotape.worlds.memory_game import MemoryGame
+from neurotape.worlds.pen_strokes import generated
+
+_GYM_EPISODES = 256
+_CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
+_MOST_BYTES = 16e9
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a run keeps of its world: the spaces, and the name and hash of any outside glyphs."""
+
+    layout: Layout
+    glyphs_name: str = ""
+    glyphs_sha256: str = ""
+    trained_on: tuple[str, ...] = ()  # hashes of characters, never to be scored on
+
+    @staticmethod
+    def of(spec: Spec) -> "Surroundings":
+        try:
+            return msgspec.json.decode(spec.task_data, type=Surroundings)
+        except msgspec.DecodeError as error:
+            raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
+
+
+def plan(
+    model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
+) -> tuple[Spec, str]:
+    """The spec, and a line that says what was read and what will learn it."""
+    if not (isinstance(task, str) and (task == GAME or task.startswith(gym.PREFIX))):
+        raise unknown("task", str(task), [GAME, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"])
+    chosen = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
+    values = presets.resolve(model, task, preset, chosen)
+    if task != GAME:
+        surroundings = Surroundings(Layout.of(gym.make(task)))
+        spaces = surroundings.layout.spaces
+        read = f"observations of {len(spaces.images)} images, {len(spaces.categories)} categories"
+        read += f" and {spaces.reals} reals"
+    else:
+        cards = values["cards"]
+        card = Part((), "image", (SIDE, SIDE, 1), "uint8", (0,), (255,))
+        surroundings = Surroundings(
+            Layout((card,), Part((), "category", (), "int64", (0,), (cards - 1,)))
+        )
+        read = f"{cards} cards, of generated glyphs"
+        if values["glyphs"]:
+            glyphs = read_glyphs(Path(values["glyphs"]), cards // 2)
+            surroundings = Surroundings(
+                surroundings.layout,
+                Path(values["glyphs"]).resolve().name,
+                glyphs.digest,
+                tuple(glyphs.trained.characters()),
+            )
+            read = f"{cards} cards, from {glyphs.description}"
+    spec = Spec(
+        model, task, preset, tuple(seeds), values, msgspec.json.encode(surroundings).decode()
+    )
+    learner = build(spec)
+    _check_size(learner)
+    weights = sum(leaf.size for leaf in jax.tree.leaves(learner.agent_shape))
+    return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
+
+
+def _check_size(learner: AgentLearner) -> None:
+    """A replay keeps a few copies of the agent's state for each step of a block of environments."""
+    settings, state = (
+        learner.settings,
+        jax.eval_shape(lambda own: own.initial_state(), learner.agent_shape),
+    )
+    each = 12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
+    seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
+    if (needed := (each + seen) * settings.window) > _MOST_BYTES:
+        raise UserError(
+            f"a window would need about {needed / 1e9:.0f} GB, past the limit of "
+            f"{_MOST_BYTES / 1e9:.0f}; lower --window, --rows or --environments"
+        )
+
+
+def refuse_code_in(folder: Path, *specs: Spec) -> None:
+    """A run may name a module to import, which must not be code that came with the run."""
+    if any(spec.model in MODELS and ":" in spec.task.removeprefix(gym.PREFIX) for spec in specs):
+        for path in folder.rglob("*"):
+            if path.is_symlink() or path.name.lower().endswith(_CODE):
+                raise UserError(
+                    f"{path} may be code, and nothing in a run is executed; move it out"
+                )
+
+
+def settings_of(spec: Spec) -> Settings:
+    return Settings(**options.check(Settings, spec.settings))
+
+
+def build(spec: Spec) -> AgentLearner:
+    """Nothing is read or imported until training or evaluation needs it."""
+    settings, kept = settings_of(spec), Surroundings.of(spec)
+    if spec.task != GAME:
+
+        def environments(count: int) -> Gym:
+            return Gym(spec.task, kept.layout, count, settings.window)
+
+        task = Task(
+            kept.layout.spaces,
+            environments,
+            environments,
+            spec.task,
+            _GYM_EPISODES,
+            min(settings.environments, 64),
+        )
+        return AgentLearner(spec.model, task, settings)
+
+    @cache
+    def glyphs() -> tuple[Glyphs, Glyphs]:
+        if not settings.glyphs:
+            return generated()
+        if not Path(settings.glyphs).exists():
+            raise UserError(
+                f"the glyphs are not at {settings.glyphs}; work from where training began"
+            )
+        found = read_glyphs(Path(settings.glyphs), settings.cards // 2)
+        if found.digest != kept.glyphs_sha256:
+            raise UserError(f"{settings.glyphs} has changed since training began; restore it")
+        return found.trained, found.held_out
+
+    return AgentLearner(spec.model, game(kept, settings, glyphs, kept.glyphs_name), settings)
+
+
+def game(kept: Surroundings, settings: Settings, glyphs: Any, name: str) -> Task:
+    """`glyphs` is a function that gives those to train on, and those held out."""
+
+    def collector(part: int) -> Any:
+        return lambda count: Compiled(
+            MemoryGame(glyphs()[part], settings.cards), count, settings.window
+        )
+
+    which = f"glyphs of {name}" if name else "generated glyphs"
+    where = f"pairs of {settings.cards // 2}, on held-out {which}"
+    return Task(kept.layout.spaces, collector(0), collector(1), where)

@@ -1,0 +1,1 @@
+"""Environments: compiled ones, and any from Gymnasium."""

@@ -1,0 +1,49 @@
+"""What agents see and do, and the protocol of a compiled environment."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import equinox as eqx
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
+
+from neurotape.rl.actions import Action, Actions
+
+
+class Observation(NamedTuple):
+    images: tuple[UInt8[Array, "height width channels"], ...]
+    categories: Int[Array, " categories"]
+    reals: Float[Array, " reals"]
+
+
+@dataclass(frozen=True)
+class Spaces:
+    actions: Actions
+    images: tuple[tuple[int, int, int], ...] = ()
+    categories: tuple[int, ...] = ()  # how many values each can take
+    reals: int = 0
+
+
+class Outcome(NamedTuple):
+    """Of an action. If the episode has ended, the observation is its last."""
+
+    observation: Observation
+    reward: Float[Array, ""]
+    terminated: Bool[Array, ""]
+    truncated: Bool[Array, ""]
+
+
+class World(eqx.Module):
+    """One episode at a time, as pure functions. The learner batches it, and resets it."""
+
+    times_out: ClassVar[bool] = True  # False spares a look at each last observation
+
+    @property
+    @abstractmethod
+    def spaces(self) -> Spaces: ...
+
+    @abstractmethod
+    def reset(self, key: PRNGKeyArray) -> tuple[Any, Observation]: ...
+
+    @abstractmethod
+    def step(self, state: Any, action: Action, key: PRNGKeyArray) -> tuple[Any, Outcome]: ...

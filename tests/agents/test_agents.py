@@ -1,0 +1,98 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import stats
+
+from neurotape.agents import acting, presets
+from neurotape.agents.learner import make_agent
+from neurotape.agents.objective import losses_of, targets_of
+from neurotape.agents.predictor import Normal
+from neurotape.agents.settings import MODELS, Settings
+from neurotape.data.glyph_files import Glyphs
+from neurotape.worlds.memory_game import MemoryGame
+
+PICTURES = np.random.default_rng(0).integers(256, size=(4, 1, 32, 32), dtype=np.uint8)
+GAME = jax.device_put(MemoryGame(Glyphs.of(PICTURES), cards=4))  # six moves
+SEED, KEY = jnp.zeros(2, jnp.uint32), jax.random.key(0)
+TINY = {"cards": 4, "units": 5, "embedding": 6, "head_units": 4, "image_size": 8, "window": 4}
+
+
+def make(model, preset="default", **chosen):
+    memory = {} if model == "rl-lstm" else {"width": 3, "rows": 4}
+    settings = Settings(**presets.resolve(model, "memory-game", preset, TINY | memory | chosen))
+    return jax.jit(lambda: make_agent(model, GAME.spaces, settings, KEY))(), settings
+
+
+@jax.jit
+def second_window(agent):
+    """It starts within an episode, and runs into the next."""
+    start = acting.begin(agent, GAME, KEY)
+    windows = jax.lax.scan(
+        lambda now, _: acting.collect(agent, GAME, now, SEED, 4, 1.0), start, length=2
+    )[1]
+    return jax.tree.map(lambda leaf: leaf[1], windows)
+
+
+def losses(agent, window, settings):
+    return losses_of(agent, window, targets_of(window, 1.0, settings), settings)
+
+
+def size(tree):
+    return sum(float(np.abs(leaf).sum()) for leaf in jax.tree.leaves(tree))
+
+
+@pytest.mark.parametrize(
+    ("model", "preset"), [*((model, "default") for model in MODELS), ("merlin", "paper")]
+)
+def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, preset):
+    agent, settings = make(model, preset)
+    window = second_window(agent)
+    assert window.steps.percept.first.tolist() == [False, False, True, False]
+    assert size(window.start) > 0
+    replayed = jax.jit(lambda own: losses(agent, own, settings))
+    assert replayed(window).ratio_error < 1e-5
+
+    upset = window._replace(start=jax.tree.map(lambda leaf: leaf + 0.5, window.start))
+    assert replayed(upset).value != replayed(window).value
+    new = jax.tree.map(lambda leaf: jnp.roll(leaf, -2, axis=0), window.steps)
+    assert replayed(upset._replace(steps=new)) == replayed(window._replace(steps=new))
+
+
+@pytest.mark.parametrize(
+    "chosen", [{}, {"own_critic": False, "store_mean": False}, {"gradient_stop": False}], ids=str
+)
+def test_no_policy_gradient_reaches_the_predictor_nor_the_reverse(chosen):
+    agent, settings = make("merlin", **chosen)
+    window = second_window(agent)
+
+    def objectives(own):
+        each = losses(own, window, settings)
+        return jnp.array([each.policy + each.value + each.entropy, each.predictor])
+
+    both = jax.jit(jax.jacrev(objectives))(agent)
+    of_policy, of_predictor = (jax.tree.map(lambda leaf, n=n: leaf[n], both) for n in range(2))
+    assert size(of_policy.policy.reader) > 0 and size(of_predictor.predictor.reader) > 0
+    assert (size((of_policy.encoder, of_policy.predictor)) == 0) == settings.gradient_stop
+    assert size(of_predictor.policy) == 0
+
+
+def test_the_lesions():
+    agent, settings = make("merlin", memory=False, reconstruction=False, return_weight=0.0)
+    assert agent.policy.reader is None and agent.predictor.reader is None
+    window = second_window(agent)
+    gradient = jax.jit(jax.grad(lambda own, seen: losses(own, seen, settings).predictor))
+    richer = window._replace(steps=window.steps._replace(reward=window.steps.reward + 1))
+    plain, other = gradient(agent, window), gradient(agent, richer)
+    assert size(plain.predictor.decoder) == 0
+    assert size(plain.encoder) == size(other.encoder) > 0
+    assert size(plain.predictor.baseline) != size(other.predictor.baseline)
+
+
+def test_the_divergence_is_that_of_two_normals():
+    posterior, prior = (
+        Normal(jnp.array([m]), jnp.log(jnp.array([s]))) for m, s in [(1, 0.5), (-1, 2)]
+    )
+    first, second = stats.norm(1, 0.5), stats.norm(-1, 2)
+    expected = first.expect(lambda x: first.logpdf(x) - second.logpdf(x))
+    assert posterior.divergence_from(prior) == pytest.approx(expected, rel=1e-5)
