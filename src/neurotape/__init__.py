@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from neurotape.errors import NoAnswerError as NoAnswerError
     from neurotape.errors import TrainingError as TrainingError
     from neurotape.errors import UserError as UserError
+    from neurotape.memory.append import AppendMemory as AppendMemory
+    from neurotape.memory.dnc import DncMemory as DncMemory
+    from neurotape.memory.ntm import NtmMemory as NtmMemory
     from neurotape.nvm.machine import Head as Head
     from neurotape.nvm.machine import Layer as Layer
     from neurotape.nvm.machine import Machine as Machine
     from neurotape.nvm.machine import Pathway as Pathway
     from neurotape.nvm.machine import Sense as Sense
     from neurotape.report.pages import write_report as write_report
+    from neurotape.sequences.cell import Cell as Cell
     from neurotape.workflows.induction import induce as induce
     from neurotape.workflows.run import Run as Run
     from neurotape.workflows.studies import reproduce as reproduce
@@ -25,8 +29,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "errors": ("NoAnswerError", "TrainingError", "UserError"),
+    "memory.append": ("AppendMemory",),
+    "memory.dnc": ("DncMemory",),
+    "memory.ntm": ("NtmMemory",),
     "nvm.machine": ("Head", "Layer", "Machine", "Pathway", "Sense"),
     "report.pages": ("write_report",),
+    "sequences.cell": ("Cell",),
     "workflows.induction": ("induce",),
     "workflows.run": ("Run",),
     "workflows.studies": ("reproduce",),

@@ -4,11 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from neurotape.memory.append import AppendMemory
-from neurotape.memory.dnc import DncMemory
-from neurotape.memory.ntm import NtmMemory
+from neurotape import AppendMemory, Cell, DncMemory, NtmMemory
 from neurotape.sequences.backprop import loss_and_gradient
-from neurotape.sequences.cell import Cell
 from neurotape.sequences.playing import player
 
 KEY = jax.random.key(0)

@@ -80,7 +80,7 @@ def _tidy(name: str) -> str:
 
 
 def _key(name: str) -> str:
-    return _tidy(name).casefold().replace("’", "'")
+    return unicodedata.normalize("NFKC", _tidy(name)).casefold().replace("’", "'").rstrip(".")
 
 
 def _find(name: str, names: Sequence[str]) -> int | None:
