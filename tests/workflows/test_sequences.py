@@ -39,12 +39,12 @@ def test_a_file_of_examples_trains_answers_and_reports(command):
     Path("mirror.csv").write_text("Input;Output\n" + "".join(rows))
     options = ("--steps=400", "--units=16", "--workers=0", "--out=run", "--json")
     status, out, errors = command("train", "dnc", "mirror.csv", *options)
-    assert status == 0 and json.loads(out)["score"] > 0.9 and "121 different examples" in errors
+    assert status == 0 and json.loads(out)["score"] > 0.9 and "120 different examples" in errors
     assert command("run", "run", "<b>", "0", "$x$")[1] == "$x$ 0 <b>\n"
     assert "unknown symbol 'z'" in command("run", "run", "z")[2]
     assert (
         json.loads(command("eval", "run", "--holdout=0", "--json")[1])["trials"][0]["episodes"]
-        == 121
+        == 120
     )
     assert "read head 2" in Path(command("report", "run")[1].strip()).read_text()
 

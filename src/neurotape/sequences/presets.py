@@ -45,7 +45,7 @@ _OURS_BY_TASK: dict[str | None, Values] = {
 }
 _OUR_NTM_BY_TASK: dict[str | None, Values] = {
     "copy": {"controller": "feedforward", "strength_scale": 3.0},
-    "associative-recall": {"strength_scale": 3.0, "steps": 4000, "cooldown": 0.3},
+    "associative-recall": {"strength_scale": 3.0, "steps": 4000, "batch": 32, "cooldown": 0.3},
 }
 _OUR_LSTM: Values = {"units": 128, "learning_rate": 0.02}
 
