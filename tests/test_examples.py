@@ -22,5 +22,7 @@ def test_the_readme_example():
 )
 def test_kept_runs_still_open_and_score_as_recorded(run):
     loaded = neurotape.load(run.parent)
-    shorter, slack = ({"length": 15}, 0.01) if loaded.spec.model == "induce" else ({"episodes": 64}, 0.03)
+    shorter, slack = (
+        ({"length": 15}, 0.01) if loaded.spec.model == "induce" else ({"episodes": 64}, 0.03)
+    )
     assert loaded.evaluate(**shorter)["score"] == pytest.approx(loaded.score, abs=slack)

@@ -5,6 +5,7 @@ result is the same, bit for bit, on any number of cores.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,11 @@ _SMALLEST_BLOCK = 128
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 _AXIS = "cores"
 _WHOLE = jax.sharding.PartitionSpec()
+
+
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    on_cpu = jax.default_backend() == "cpu"
+    return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu else None)
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,11 @@ class Blocks:
         return Blocks.shared(count, episodes // count, devices)
 
     @staticmethod
-    def at_most(episodes: int, most: int) -> "Blocks":
+    def at_most(episodes: int, most: int, devices: int) -> "Blocks":
         """The largest equal blocks of at most so many; on a GPU, one."""
         most = max(most, 1) if jax.default_backend() == "cpu" else episodes
         size = max(size for size in range(1, most + 1) if episodes % size == 0)
-        return Blocks.shared(episodes // size, size, jax.local_device_count())
+        return Blocks.shared(episodes // size, size, devices)
 
     @staticmethod
     def shared(count: int, size: int, devices: int) -> "Blocks":
@@ -65,8 +71,7 @@ class Blocks:
             function = jax.shard_map(
                 function, mesh=self._mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False
             )
-        on_cpu = jax.default_backend() == "cpu"
-        compiled = jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu else None)
+        compiled = jit(function)
         # Arguments placed as the results are do not cause a second compilation.
         return lambda *arguments: compiled(*self.place(arguments))
 
@@ -75,16 +80,27 @@ class Blocks:
         share = self.count // self.cores
         return jnp.arange(share) + (share * jax.lax.axis_index(_AXIS) if self.cores > 1 else 0)
 
-    def join(self, per_block: PyTree) -> PyTree:
-        """Merge the axes of blocks and of their episodes, across all cores."""
+    def sum_apart(self, compiled: Callable[..., PyTree], shared: PyTree, batch: PyTree) -> PyTree:
+        """Sum `compiled(shared, block)` over the blocks of a batch whose second axis is episodes.
 
-        def joined(leaf: Array) -> Array:
-            shape = (self.count * self.size, *leaf.shape[2:])
-            if not leaf.size:
-                return jnp.zeros(shape, leaf.dtype)
-            return (jax.lax.all_gather(leaf, _AXIS) if self.cores > 1 else leaf).reshape(shape)
+        Every core runs the same program. One program that spans cores is compiled differently for
+        each number of them, which changed the last bits of an NTM's gradient.
+        """
 
-        return jax.tree.map(joined, per_block)
+        def on(core: int) -> list[PyTree]:
+            device, share = jax.local_devices()[core], self.count // self.cores
+            placed, results = jax.device_put(shared, device), []
+            for first in np.arange(core * share, (core + 1) * share) * self.size:
+                block = [part[:, first : first + self.size] for part in batch]
+                results.append(jax.device_get(compiled(placed, block)))
+            return results
+
+        if self.cores == 1:
+            results = on(0)
+        else:
+            with ThreadPoolExecutor(self.cores) as pool:
+                results = [each for own in pool.map(on, range(self.cores)) for each in own]
+        return jax.tree.map(lambda *parts: sum(parts), *results)
 
     def total(self, per_block: PyTree) -> PyTree:
         """Sum over the first axis, across all cores."""

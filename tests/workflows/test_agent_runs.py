@@ -66,7 +66,7 @@ def test_a_crash_keeps_the_checkpoint_and_resuming_changes_no_bit(monkeypatch):
 
 def test_the_memory_game_from_the_command_line(command):
     sizes = ["--cards=4", "--units=8", "--width=8", "--embedding=16", "--image-size=8"]
-    options = ["--steps=40000", "--optimizer=adam", "--workers=2", "--out=run", "--json"]
+    options = ["--steps=40000", "--optimizer=adam", "--workers=0", "--out=run", "--json"]
     status, out, _ = command("train", "merlin", "memory-game", *sizes, *options)
     trained = json.loads(out)
     assert status == 0 and trained["score"] > 1.3  # of 2; chance clears 0.9

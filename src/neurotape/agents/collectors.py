@@ -23,9 +23,9 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK = 16, 64  # environments
 
 
 def plan_blocks(environments: int) -> Blocks:
-    """At least two blocks if there are enough environments, so that two cores can share them."""
+    """A trial uses one core: one program across several would round differently for each count."""
     most = min(max(environments // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK)
-    return Blocks.at_most(environments, most)
+    return Blocks.at_most(environments, most, devices=1)
 
 
 class Collector(Protocol):
@@ -71,7 +71,8 @@ class Compiled:
         indices = (
             self._blocks.own()[:, None] * self._blocks.size + jnp.arange(self._blocks.size)[None]
         )
-        return self._blocks.join(jax.lax.map(jax.vmap(of_one), indices))
+        per_block = jax.lax.map(jax.vmap(of_one), indices)
+        return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)
 
 
 _begin = jax.jit(jax.vmap(acting.begin, (None, None, 0)))

@@ -12,7 +12,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
-from neurotape.blocks import Blocks
+from neurotape.blocks import Blocks, jit
 from neurotape.sequences.backprop import Outputs, loss_and_gradient
 from neurotape.sequences.cell import Cell
 from neurotape.sequences.models import make_optimizer
@@ -54,14 +54,14 @@ def state_bytes(cell: Cell, rows: int) -> int:
 def plan_blocks(episodes: int, bytes_each: int) -> Blocks:
     """Blocks that fit the cache, and at least two of them if the batch is large enough."""
     most = min(max(episodes // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK, _BLOCK_BYTES // bytes_each)
-    return Blocks.at_most(episodes, most)
+    return Blocks.at_most(episodes, most, jax.local_device_count())
 
 
 class Trainer:
     def __init__(self, coding: Coding, settings: Settings, like: Cell) -> None:
         self.coding, self.settings, self._like = coding, settings, like
         self.optimizer = make_optimizer(settings)
-        self._gradient = cache(self._compile_gradient)
+        self._plan = cache(self._plan_for)
         self._apply = jax.jit(self._step)
 
     def init(self, cell: Cell) -> Training:
@@ -77,31 +77,24 @@ class Trainer:
     def update(self, training: Training, batch: Batch) -> tuple[Training, Tally]:
         steps = len(batch.inputs)
         padded = [pad(part, padded_length(steps)) for part in batch.arrays]
-        gradient = self._gradient(rows_for(self._like, self.settings.rows, steps))
-        tally, gradients = jax.device_get(gradient(training.cell, padded, np.int32(steps)))
+        blocks, gradient = self._plan(rows_for(self._like, self.settings.rows, steps))
+        tally, gradients = blocks.sum_apart(gradient, (training.cell, np.int32(steps)), padded)
         return self._apply(training, gradients), tally
 
-    def _compile_gradient(self, rows: int) -> Callable[..., tuple[Tally, Cell]]:
+    def _plan_for(self, rows: int) -> tuple[Blocks, Callable[..., tuple[Tally, Cell]]]:
         episodes = self.settings.batch
-        blocks = plan_blocks(episodes, state_bytes(self._like, rows))
 
-        def gradient(cell: Cell, batch: list[Array], steps: Int[Array, ""]) -> tuple[Tally, Cell]:
-            def of_block(number: Int[Array, ""]) -> tuple[Tally, Cell]:
-                inputs, targets, scored = (
-                    jax.lax.dynamic_slice_in_dim(part, number * blocks.size, blocks.size, axis=1)
-                    for part in batch
-                )
+        def gradient(shared: tuple[Cell, Int[Array, ""]], block: list[Array]) -> tuple[Tally, Cell]:
+            (cell, steps), (inputs, targets, scored) = shared, block
 
-                def loss(outputs: Outputs) -> tuple[Float[Array, ""], Tally]:
-                    bits, right = judge(self.coding, outputs, targets, scored)
-                    return bits.sum() / episodes, Tally(bits.sum(), right.sum(dtype=float))
+            def loss(outputs: Outputs) -> tuple[Float[Array, ""], Tally]:
+                bits, right = judge(self.coding, outputs, targets, scored)
+                return bits.sum() / episodes, Tally(bits.sum(), right.sum(dtype=float))
 
-                (_, tally), gradients = loss_and_gradient(cell, rows, inputs, steps, loss)
-                return tally, gradients
+            (_, tally), gradients = loss_and_gradient(cell, rows, inputs, steps, loss)
+            return tally, gradients
 
-            return blocks.total(jax.lax.map(of_block, blocks.own()))
-
-        return blocks.compile(gradient)
+        return plan_blocks(episodes, state_bytes(self._like, rows)), jit(gradient)
 
     def _step(self, training: Training, gradients: Cell) -> Training:
         def apply() -> Training:
