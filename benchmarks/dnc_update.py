@@ -84,36 +84,40 @@ def peer_update(size: Size) -> Callable[[], None]:
     return update
 
 
-def measure(size: Size, rounds: int, with_peer: bool) -> str:
+def alone(size: Size) -> str:
+    with open_workers(jobs=1) as workers:
+        times = [workers.executor.submit(our_seconds, size).result() for _ in range(2)]
+        megabytes = workers.executor.submit(peak_megabytes).result()
+    return f"{size}: {1e3 * times[-1]:.0f} ms, {megabytes:.0f} MB"
+
+
+def beside_peer(size: Size) -> str:
     """The peer is given whichever number of threads suits it best."""
     import torch
 
     peer, ours = peer_update(size), []
-    theirs: dict[int, list[float]] = {1: [], os.cpu_count() or 1: []} if with_peer else {}
+    theirs: dict[int, list[float]] = {1: [], os.cpu_count() or 1: []}
     with open_workers(jobs=1) as workers:
-        for _ in range(rounds + 1):
+        for _ in range(ROUNDS + 1):
             ours.append(workers.executor.submit(our_seconds, size).result())
             for threads, times in theirs.items():
                 torch.set_num_threads(threads)
                 times.append(seconds(peer))
             time.sleep(0.2)  # until the peer's threads stop spinning
-        megabytes = workers.executor.submit(peak_megabytes).result()
     own = statistics.median(ours[1:])
-    line = f"{size}: {1e3 * own:.1f} ms, {megabytes:.0f} MB"
-    if theirs:
-        other = min(statistics.median(times[1:]) for times in theirs.values())
-        line += f"; the peer {1e3 * other:.0f} ms; {other / own:.1f} times as fast"
-    return line
+    other = min(statistics.median(times[1:]) for times in theirs.values())
+    return f"{size}: {1e3 * own:.1f} ms; the peer {1e3 * other:.0f} ms; ratio {other / own:.1f}"
 
 
 def main() -> None:
     print(f"{os.cpu_count()} cores, {jax.default_backend()}, JAX {jax.__version__}")
-    small, large = Size(32, 16, 1, 64), Size(128, 32, 4, 128)
-    for size in (small, large):
-        print(measure(size, ROUNDS, with_peer=True), flush=True)
-    for size in (small, large):
-        for larger in (size._replace(steps=10 * size.steps), size._replace(rows=10 * size.rows)):
-            print(measure(larger, 2, with_peer=False), flush=True)
+    sizes = Size(32, 16, 1, 64), Size(128, 32, 4, 128)
+    # These come first, since a worker's peak memory would count PyTorch in this process.
+    for size in sizes:
+        for own in (size, size._replace(steps=10 * size.steps), size._replace(rows=10 * size.rows)):
+            print(alone(own), flush=True)
+    for size in sizes:
+        print(beside_peer(size), flush=True)
 
 
 if __name__ == "__main__":

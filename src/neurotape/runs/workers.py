@@ -66,6 +66,10 @@ def _local_processes(jobs: int, cores: int) -> Iterator[Workers]:
     environment = {
         "JAX_NUM_CPU_DEVICES": str(cores // processes),
         "PJRT_NPROC": "1",
+        # glibc would hand each update's large arrays back, and fault their pages in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**28),
+        "MALLOC_TOP_PAD_": str(2**26),
         "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # compiled code is no leak
     }
     executor = loky.ProcessPoolExecutor(
