@@ -29,7 +29,7 @@ gymnasium.register("CueRecall-v0", CueRecall)
 
 if __name__ == "__main__":
     # Only this process has registered the environment, so train in it.
-    run = neurotape.train("rl-lstm", "gym:CueRecall-v0", steps=100_000, workers=0)
+    run = neurotape.train("rl-lstm", "gym:CueRecall-v0", steps=300_000, workers=0)
 
     environment, player = gymnasium.make("CueRecall-v0"), run.player(greedy=True)
     observation, _ = environment.reset(seed=0)

@@ -56,7 +56,7 @@ def test_run_prints_a_line_for_each_line_and_names_a_bad_one(command, monkeypatc
         ("train nvm reverse --trials 0", "trials cannot be 0"),
         ("train nvm reverse --epochs many", "--epochs"),
         ("train nvm reverse --preset best", "unknown preset"),
-        ("train lstm reverse", "lstm"),
+        ("train gru reverse", "gru"),
         ("induce add --symbols 5", "binary"),
         ("induce copy --time-limit 0", "time_limit cannot be"),
         ("run nowhere 1", "not a run folder"),

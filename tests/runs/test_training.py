@@ -63,6 +63,8 @@ def test_a_trial_depends_on_its_seed_alone(undisturbed, workers):
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT])
 def test_an_interrupted_run_resumes_bit_for_bit_after_a_move(undisturbed, sent):
+    # A shell's background job ignores SIGINT, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with start("--workers=1") as process:
         wait_for(first_checkpoint)
         process.send_signal(sent)

@@ -112,7 +112,7 @@ def test_shortest_path(seed):
 @few
 def test_inference(seed):
     chains = {n: chain for own in RELATIONS.values() for n, chain in zip(*own, strict=True)}
-    assert len(chains) == 400
+    assert sum(len(chain) > 1 for chain in chains.values()) == 400
     for question, _, (answer,) in episodes(TASKS["inference"](), seed):
         edges, ((start, relation, hidden), *_) = graph_and_query(question)
         node = start
