@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -30,6 +30,14 @@ def check(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
         if name not in types:
             raise unknown("setting", name, types)
     return {name: checked(name, value, types[name]) for name, value in named.items()}
+
+
+def names_for(
+    kind: type, model: str, only_for: Mapping[tuple[str, ...], Collection[str]]
+) -> list[str]:
+    """The dataclass's fields, less those that are only for other models."""
+    others = {name for models, names in only_for.items() if model not in models for name in names}
+    return [field.name for field in dataclasses.fields(kind) if field.name not in others]
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:

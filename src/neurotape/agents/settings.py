@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from neurotape import options
 from neurotape.options import Count, NonNegative, Positive, Share, option
 from neurotape.sequences.settings import Few, Size
 
@@ -82,5 +83,4 @@ _ONLY_FOR = {
 
 def names_for(model: str) -> list[str]:
     """The settings that mean something to this model."""
-    others = {name for models, names in _ONLY_FOR.items() if model not in models for name in names}
-    return [name for name in _NAMES if name not in others]
+    return options.names_for(Settings, model, _ONLY_FOR)

@@ -33,8 +33,12 @@ def evaluate(
     from neurotape.workflows.training import load
 
     chosen = flags.given(
-        length=length, symbols=symbols, repeats=repeats, holdout=holdout, ticks=ticks, engine=engine
-    ) | flags.given(
+        length=length,
+        symbols=symbols,
+        repeats=repeats,
+        holdout=holdout,
+        ticks=ticks,
+        engine=engine,
         graph=graph,
         path_length=path_length,
         nodes=nodes,

@@ -1,10 +1,11 @@
 """The settings of the NTM, the DNC and their baselines. The defaults here are the papers'."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
 
+from neurotape import options
 from neurotape.options import Count, NonNegative, Positive, Share, option
 
 MAX_ROWS = 2048
@@ -70,5 +71,4 @@ _ONLY_FOR = {
 
 def names_for(model: str) -> list[str]:
     """The settings that mean something to this model."""
-    others = {name for models, names in _ONLY_FOR.items() if model not in models for name in names}
-    return [field.name for field in fields(Settings) if field.name not in others]
+    return options.names_for(Settings, model, _ONLY_FOR)

@@ -1,16 +1,18 @@
 """A run as users hold it: scores, answers to new inputs, and fresh evaluation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Self
 
+from jaxtyping import PRNGKeyArray
+
 from neurotape.data.alphabet import Alphabet
 from neurotape.errors import UserError
 from neurotape.nvm.trace import Trace
-from neurotape.runs import checkpoint
+from neurotape.runs import checkpoint, shift
 from neurotape.runs.compilation import enable_cache
 from neurotape.runs.folder import Row, RunFolder
 
@@ -91,6 +93,15 @@ class Run(ABC):
         if results := self.folder.results():
             return results
         raise UserError(f"no trial has finished yet; first run: neurotape resume {self.path}")
+
+    def _rescored(self, seed: int | None, score: Callable[[int, PRNGKeyArray], Row]) -> Row:
+        """The summary of `score(trial's seed, key)` for each finished trial."""
+        trials = []
+        for trial in self._finished():
+            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
+            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
+            trials.append(timing | score(trial["seed"], key))
+        return self.summary(trials)
 
     def _merit(self, trial: Row) -> tuple[float, ...]:
         return (trial["score"],)

@@ -15,7 +15,7 @@ from neurotape.agents.presets import GAME
 from neurotape.data.glyph_files import Glyphs, read_glyphs
 from neurotape.errors import UserError
 from neurotape.options import Count
-from neurotape.runs import checkpoint, shift
+from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row
 from neurotape.workflows import agent_runs
 from neurotape.workflows.agent_runs import Surroundings
@@ -84,10 +84,9 @@ class TrainedAgent(ModelRun):
         chosen = {k: v for k, v in (settings | {"examples": examples}).items() if v is not None}
         for name in chosen.keys() - {"glyphs", "episodes"}:
             raise UserError(f"{name} does not apply to an agent; vary glyphs or episodes")
-        task, trials = self.task_on(chosen.get("glyphs")), []
+        task = self.task_on(chosen.get("glyphs"))
         episodes = options.checked("episodes", chosen.get("episodes", task.episodes), Count)
-        for trial in self._finished():
-            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
-            scores = score(self.model_of(trial["seed"])["training"]["agent"], task, key, episodes)
-            trials.append({name: trial[name] for name in ("seed", "steps", "seconds")} | scores)
-        return self.summary(trials)
+        return self._rescored(
+            seed,
+            lambda own, key: score(self.model_of(own)["training"]["agent"], task, key, episodes),
+        )

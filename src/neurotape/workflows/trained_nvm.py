@@ -98,12 +98,7 @@ class TrainedNvm(MachineRun):
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         learner = self._learner_for(examples, settings)
-        trials = []
-        for trial in self._finished():
-            own_seed = trial["seed"] + (0 if seed is None else seed + 1)
-            scores = shift.evaluate(learner, self.state(trial["seed"]), own_seed)
-            trials.append({name: trial[name] for name in ("seed", "steps", "seconds")} | scores)
-        return self.summary(trials)
+        return self._rescored(seed, lambda own, key: learner.evaluate(self.state(own), key))
 
     def _learner_for(self, examples: Any, chosen: Mapping[str, Any]) -> NvmLearner:
         settings, trained = self._settings(chosen), self.learner.problem

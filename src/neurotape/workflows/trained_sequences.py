@@ -10,7 +10,7 @@ from neurotape.data.examples import check_limits
 from neurotape.data.graph_files import read_graph
 from neurotape.errors import UserError
 from neurotape.options import Count
-from neurotape.runs import checkpoint, shift
+from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row
 from neurotape.sequences.cell import Cell
 from neurotape.sequences.curriculum import SIZES, check_sizes
@@ -84,15 +84,14 @@ class TrainedSequences(ModelRun):
         rows = options.checked("rows", chosen.get("rows", self.learner.settings.rows), Rows)
         episodes = options.checked("episodes", chosen.get("episodes"), Count | None)
         task, lesson, tested = self._test(examples, chosen)
-        trials = []
-        for trial in self._finished():
-            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
-            scores = score(self.cell_of(trial["seed"]), rows, task, lesson, key, episodes)
-            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
-            trials.append(timing | {"metric": METRIC, "on": tested} | scores)
+        about = {"metric": METRIC, "on": tested}
+        summary = self._rescored(
+            seed,
+            lambda own, key: about | score(self.cell_of(own), rows, task, lesson, key, episodes),
+        )
         graph = task.graph if isinstance(task, GraphTask) else None
         named = {"graph": {"name": graph.name, "sha256": graph.digest}} if graph else {}
-        return self.summary(trials) | named
+        return summary | named
 
     def _test(self, examples: Any, chosen: dict[str, Any]) -> tuple[Task, Lesson, str]:
         """The task and sizes to score on, and a few words on what they are."""
