@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from neurotape.nvm.machine import Machine as Machine
     from neurotape.nvm.machine import Pathway as Pathway
     from neurotape.nvm.machine import Sense as Sense
+    from neurotape.report.machine_page import write_machine_report as write_machine_report
     from neurotape.report.pages import write_report as write_report
     from neurotape.sequences.cell import Cell as Cell
+    from neurotape.workflows.computer import Computer as Computer
+    from neurotape.workflows.computer import ProgramError as ProgramError
     from neurotape.workflows.induction import induce as induce
     from neurotape.workflows.run import Run as Run
     from neurotape.workflows.studies import reproduce as reproduce
@@ -33,8 +36,10 @@ _HOMES = {
     "memory.dnc": ("DncMemory",),
     "memory.ntm": ("NtmMemory",),
     "nvm.machine": ("Head", "Layer", "Machine", "Pathway", "Sense"),
+    "report.machine_page": ("write_machine_report",),
     "report.pages": ("write_report",),
     "sequences.cell": ("Cell",),
+    "workflows.computer": ("Computer", "ProgramError"),
     "workflows.induction": ("induce",),
     "workflows.run": ("Run",),
     "workflows.studies": ("reproduce",),

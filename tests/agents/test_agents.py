@@ -6,7 +6,7 @@ from scipy import stats
 
 from neurotape.agents import acting, presets
 from neurotape.agents.learner import make_agent
-from neurotape.agents.objective import losses_of, targets_of
+from neurotape.agents.objective import losses_of, prediction_loss, targets_of
 from neurotape.agents.predictor import Normal
 from neurotape.agents.settings import MODELS, Settings
 from neurotape.data.glyph_files import Glyphs
@@ -38,6 +38,10 @@ def losses(agent, window, settings):
     return losses_of(agent, window, targets_of(window, 1.0, settings), settings)
 
 
+def predicted(agent, window, settings):
+    return prediction_loss(agent, window, targets_of(window, 1.0, settings))
+
+
 def size(tree):
     return sum(float(np.abs(leaf).sum()) for leaf in jax.tree.leaves(tree))
 
@@ -54,7 +58,7 @@ def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, p
     assert replayed(window).ratio_error < 1e-5
 
     upset = window._replace(start=jax.tree.map(lambda leaf: leaf + 0.5, window.start))
-    assert replayed(upset).value != replayed(window).value
+    assert replayed(upset).entropy != replayed(window).entropy
     new = jax.tree.map(lambda leaf: jnp.roll(leaf, -2, axis=0), window.steps)
     assert replayed(upset._replace(steps=new)) == replayed(window._replace(steps=new))
 
@@ -68,20 +72,41 @@ def test_no_policy_gradient_reaches_the_predictor_nor_the_reverse(chosen):
 
     def objectives(own):
         each = losses(own, window, settings)
-        return jnp.array([each.policy + each.value + each.entropy, each.predictor])
+        return jnp.array(
+            [each.policy + each.value + each.entropy, predicted(own, window, settings)]
+        )
 
     both = jax.jit(jax.jacrev(objectives))(agent)
     of_policy, of_predictor = (jax.tree.map(lambda leaf, n=n: leaf[n], both) for n in range(2))
     assert size(of_policy.policy.reader) > 0 and size(of_predictor.predictor.reader) > 0
     assert (size((of_policy.encoder, of_policy.predictor)) == 0) == settings.gradient_stop
-    assert size(of_predictor.policy) == 0
+    assert size(of_predictor.policy) == size(both.encoder.signers) == 0
+
+
+def test_a_replay_has_the_gradient_of_a_plain_loop():
+    agent, _ = make("rl-mem")
+    start, steps, _ = second_window(agent)
+
+    def plain(own):
+        def step(state, percept):
+            state, thought = own.think(state, own.encoder(percept), percept.first, jnp.zeros(0))
+            return state, own.judge(thought).value
+
+        return jax.lax.scan(step, start, steps.percept)[1].sum()
+
+    def replayed(own):
+        return own.verdicts(start, steps.percept, steps.decision).value.sum()
+
+    wanted, got = (jax.jit(jax.grad(own))(agent) for own in (plain, replayed))
+    assert size(wanted.core.writer) > 0 and size(wanted.core.reader.order) > 0
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), wanted, got)
 
 
 def test_the_lesions():
     agent, settings = make("merlin", memory=False, reconstruction=False, return_weight=0.0)
     assert agent.policy.reader is None and agent.predictor.reader is None
     window = second_window(agent)
-    gradient = jax.jit(jax.grad(lambda own, seen: losses(own, seen, settings).predictor))
+    gradient = jax.jit(jax.grad(lambda own, seen: predicted(own, seen, settings)))
     richer = window._replace(steps=window.steps._replace(reward=window.steps.reward + 1))
     plain, other = gradient(agent, window), gradient(agent, richer)
     assert size(plain.predictor.decoder) == 0

@@ -6,19 +6,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from neurotape.agents.agent import Agent, where
-from neurotape.agents.networks import Vector
+from neurotape.agents.agent import Agent, Decision, where
 from neurotape.agents.senses import Percept
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Scalar
 from neurotape.worlds.world import Observation, Outcome, Spaces, World
-
-
-class Decision(NamedTuple):
-    action: Action
-    log_prob: Scalar
-    value: Scalar
-    noise: Vector  # that z was sampled with, for the replay
 
 
 class Step(NamedTuple):
@@ -58,11 +50,13 @@ def decide(
     """The next state, the decision, and the thought behind it. Temperature 0 is greedy."""
     uniform = jnp.maximum(noise.uniform(seed, (agent.noise_size + agent.actions.width,)), 2.0**-25)
     normal = temperature * jax.scipy.special.ndtri(uniform[: agent.noise_size])
-    state, thought = agent.think(state, agent.encoder(percept), percept.first, normal)
+    encoded = agent.encoder(percept)
+    state, thought = agent.think(state, encoded, percept.first, normal)
     policy, value = agent.judge(thought)
     action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
-    decision = Decision(action, agent.actions.log_prob(policy, action), value, normal)
-    return agent.commit(state, thought, agent.actions.encode(action)), decision, thought
+    state, record = agent.commit(state, thought, agent.actions.encode(action))
+    log_prob = agent.actions.log_prob(policy, action)
+    return state, Decision(action, log_prob, value, normal, encoded.signature, record), thought
 
 
 def value_of(agent: Agent, state: Any, percept: Percept) -> Scalar:

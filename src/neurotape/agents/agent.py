@@ -1,6 +1,7 @@
-"""What the learner needs of an agent. Each method handles one step of one episode."""
+"""What the learner needs of an agent. Its methods handle one environment."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -9,8 +10,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, PyTree
 
 from neurotape.agents.networks import Vector
-from neurotape.agents.senses import Encoder, Percept
-from neurotape.rl.actions import Actions, Parameters, Scalar
+from neurotape.agents.senses import Encoder, Encoding, Percept
+from neurotape.agents.unrolling import unroll
+from neurotape.rl.actions import Action, Actions, Parameters, Scalar
 
 
 class Verdict(NamedTuple):
@@ -18,8 +20,21 @@ class Verdict(NamedTuple):
     value: Scalar
 
 
+class Decision(NamedTuple):
+    action: Action
+    log_prob: Scalar
+    value: Scalar
+    noise: Vector  # that z was sampled with
+    signature: Vector
+    record: Any  # whatever else the agent's replay needs
+
+
 def where(condition: Bool[Array, ""], chosen: PyTree, otherwise: PyTree) -> PyTree:
     return jax.tree.map(lambda yes, no: jnp.where(condition, yes, no), chosen, otherwise)
+
+
+def marked(tree: PyTree, mark: bool) -> PyTree:
+    return jax.tree.map(lambda _: mark, tree)
 
 
 class Agent(eqx.Module):
@@ -37,11 +52,11 @@ class Agent(eqx.Module):
     def initial_state(self) -> Any: ...
 
     @abstractmethod
-    def perceive(self, state: Any, encoded: Vector, noise: Vector) -> tuple[Any, Any]:
+    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Any]:
         """The state before acting, and the thought to act on. The noise is standard normal."""
 
     def think(
-        self, state: Any, encoded: Vector, first: Bool[Array, ""], noise: Vector
+        self, state: Any, encoded: Encoding, first: Bool[Array, ""], noise: Vector
     ) -> tuple[Any, Any]:
         """The same, after forgetting everything if an episode begins."""
         return self.perceive(where(first, self.initial_state(), state), encoded, noise)
@@ -49,21 +64,46 @@ class Agent(eqx.Module):
     @abstractmethod
     def judge(self, thought: Any) -> Verdict: ...
 
-    def commit(self, state: Any, thought: Any, encoded_action: Vector) -> Any:
-        """The state after acting."""
-        return state
+    def commit(self, state: Any, thought: Any, encoded_action: Vector) -> tuple[Any, Any]:
+        """The state after acting, and the decision's record."""
+        return state, ()
 
-    def own_loss(
-        self,
-        thought: Any,
-        percept: Percept,
-        verdict: Verdict,
-        encoded_action: Vector,
-        return_: Scalar,
+    def replay(
+        self, start: Any, percepts: Percept, decisions: Decision, kept: Callable[[Any], Any]
+    ) -> Any:
+        """What is `kept` of a window's thoughts, from its first state, which is a constant."""
+
+        def step(agent: Agent, state: Any, given: tuple[Any, Any]) -> tuple[Any, Any]:
+            (first, noise, action, signature, feedback), code = given
+            state, thought = agent.think(state, Encoding(signature, code, feedback), first, noise)
+            return agent.commit(state, thought, action)[0], kept(thought)
+
+        _, code, feedback = jax.vmap(self.encoder)(percepts)
+        actions = jax.vmap(self.actions.encode)(decisions.action)
+        constants = (percepts.first, decisions.noise, actions, decisions.signature, feedback)
+        return unroll(step, self, start, constants, code)
+
+    def verdicts(self, start: Any, percepts: Percept, decisions: Decision) -> Verdict:
+        """Over a window."""
+        thoughts = self.replay(
+            start, percepts, decisions, lambda own: own._replace(read_weights=None)
+        )
+        return jax.vmap(self.judge)(thoughts)
+
+    def prediction_loss(
+        self, start: Any, percepts: Percept, decisions: Decision, returns: Vector
     ) -> Scalar:
-        """Of anything that it learns besides its policy and value."""
+        """The mean over a window, for an agent with a predictor."""
         return jnp.zeros(())
 
-    def in_predictor(self) -> PyTree:
+    def learned_by_reward(self) -> PyTree:
+        """For each weight, whether the policy's optimiser trains it."""
+        return jax.tree.map(lambda other: not other, self.learned_by_prediction())
+
+    def learned_by_prediction(self) -> PyTree:
         """For each weight, whether the predictor's optimiser trains it."""
-        return jax.tree.map(lambda _: False, self)
+        nothing = marked(self, False)
+        if not self.encoder.signers:
+            return nothing
+        signers = marked(self.encoder.signers, True)
+        return eqx.tree_at(lambda own: own.encoder.signers, nothing, signers)

@@ -4,13 +4,12 @@ from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from neurotape.agents.agent import Agent, Verdict
-from neurotape.agents.networks import Mlp, Vector, joined, linear, make_lstm, slow_to_forget
-from neurotape.agents.reader import Reader
-from neurotape.agents.senses import Encoder
+from neurotape.agents.networks import Actor, Mlp, Vector, joined, linear, make_lstm, slow_to_forget
+from neurotape.agents.reader import Reader, Reading, RowShape
+from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
 from neurotape.memory import episodic
 from neurotape.memory.dnc import DncMemory
@@ -30,20 +29,21 @@ class LstmCore(eqx.Module):
     lstm: Lstm
     size: int = eqx.field(static=True)
 
-    def __init__(self, inputs: int, settings: Settings, key: PRNGKeyArray) -> None:
-        self.lstm, self.size = make_lstm(inputs, settings, key), settings.units * settings.layers
+    def __init__(self, encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> None:
+        self.lstm = make_lstm(encoder.size, settings, key)
+        self.size = settings.units * settings.layers
 
     def initial_state(self) -> ControllerState:
         return self.lstm.initial_state()
 
-    def __call__(self, state: ControllerState, x: Vector) -> tuple[ControllerState, Thought]:
-        state, hidden = self.lstm(state, x)
+    def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Thought]:
+        state, hidden = self.lstm(state, joined(*x))
         return state, Thought(hidden)
 
 
 class MemoryCoreState(NamedTuple):
     lstm: ControllerState
-    reads: Vector
+    reading: Reading
     memory: episodic.Episodes
 
 
@@ -54,30 +54,33 @@ class MemoryCore(eqx.Module):
     lstm: Lstm
     writer: eqx.nn.Linear
     reader: Reader
-    rows: int = eqx.field(static=True)
     shortcuts: bool = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
-    def __init__(self, inputs: int, settings: Settings, key: PRNGKeyArray) -> None:
+    def __init__(self, encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> None:
         keys, hidden = jax.random.split(key, 3), settings.units * settings.layers
-        heads, width, queried = settings.policy_heads, settings.width, settings.query_shortcut
-        self.reader = Reader(hidden, heads, width, settings, queried, keys[0])
-        self.writer = linear(hidden + inputs * settings.shortcuts, width, key=keys[1])
-        self.lstm = make_lstm(inputs + self.reader.size, settings, keys[2])
-        self.rows, self.shortcuts = settings.rows, settings.shortcuts
-        self.size = hidden + self.reader.size * settings.shortcuts
+        row = RowShape.of(encoder.signature_size, feedback_size(encoder.spaces), settings, False)
+        heads, self.shortcuts = settings.policy_heads, settings.shortcuts
+        self.reader = Reader(hidden, heads, row, settings, settings.recognition, keys[0])
+        self.writer = linear(encoder.size if self.shortcuts else hidden, row.state, key=keys[1])
+        self.lstm = make_lstm(encoder.size + self.reader.size, settings, keys[2])
+        self.size = hidden + self.reader.size * self.shortcuts
 
     def initial_state(self) -> MemoryCoreState:
-        memory = episodic.Episodes.empty(self.rows, len(self.writer.weight))
-        return MemoryCoreState(self.lstm.initial_state(), jnp.zeros(self.reader.size), memory)
+        memory = episodic.Episodes.empty(self.reader.rows, self.reader.row.width)
+        return MemoryCoreState(self.lstm.initial_state(), self.reader.nothing(), memory)
 
-    def __call__(self, state: MemoryCoreState, x: Vector) -> tuple[MemoryCoreState, Thought]:
-        lstm, hidden = self.lstm(state.lstm, joined(x, state.reads))
-        written = self.writer(joined(hidden, x) if self.shortcuts else hidden)
-        reads, weights = self.reader(state.memory.matrix, hidden, written)
-        memory = episodic.write(episodic.note_reads(state.memory, weights), written, None)
-        features = joined(hidden, reads) if self.shortcuts else hidden
-        return MemoryCoreState(lstm, reads, memory), Thought(features, weights)
+    def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Thought]:
+        lstm, hidden = self.lstm(state.lstm, joined(*x, state.reading.values))
+        if self.shortcuts:
+            row = joined(x.signature, self.writer(joined(*x)), x.feedback)
+        else:
+            row = joined(x.signature, self.writer(hidden))
+        reading = self.reader(state.memory.matrix, state.reading, hidden, row)
+        memory = episodic.note_reads(state.memory, reading.weights)
+        memory = episodic.write(memory, row, None, episodic.least_used(memory))
+        features = joined(hidden, reading.values) if self.shortcuts else hidden
+        return MemoryCoreState(lstm, reading, memory), Thought(features, reading.weights)
 
 
 @final
@@ -86,10 +89,10 @@ class DncCore(eqx.Module):
     rows: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
-    def __init__(self, inputs: int, settings: Settings, key: PRNGKeyArray) -> None:
+    def __init__(self, encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> None:
         self.rows, self.size = settings.rows, settings.units * settings.layers
         cell = Cell(
-            inputs,
+            encoder.size,
             self.size,
             DncMemory(
                 settings.width, settings.policy_heads, strength_scale=settings.strength_scale
@@ -106,8 +109,8 @@ class DncCore(eqx.Module):
     def initial_state(self) -> CellState:
         return self.cell.initial_state(self.rows)
 
-    def __call__(self, state: CellState, x: Vector) -> tuple[CellState, Thought]:
-        state, output = self.cell(state, x)
+    def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Thought]:
+        state, output = self.cell(state, joined(*x))
         return state, Thought(output, state.memory.read_weights)
 
 
@@ -120,24 +123,24 @@ class Baseline(Agent):
 
     encoder: Encoder
     core: LstmCore | MemoryCore | DncCore
-    actor: Mlp
+    actor: Actor
     critic: Mlp
     noise_size: int = eqx.field(static=True)
 
     def __init__(self, model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
         keys, core = jax.random.split(key, 4), CORES[model]
         self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
-        self.core = core(self.encoder.size, settings, keys[1])  # type: ignore[assignment]
+        self.core = core(self.encoder, settings, keys[1])  # type: ignore[assignment]
         sizes = [self.encoder.size + self.core.size, settings.head_units]
-        self.actor = Mlp([*sizes, spaces.actions.parameters], 0.01, key=keys[2])
+        self.actor = Actor(sizes[0], spaces.actions.parameters, settings, keys[2])
         self.critic = Mlp([*sizes, 1], 0.1, key=keys[3])
 
     def initial_state(self) -> Any:
         return self.core.initial_state()
 
-    def perceive(self, state: Any, encoded: Vector, noise: Vector) -> tuple[Any, Thought]:
+    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Thought]:
         state, thought = self.core(state, encoded)
-        return state, thought._replace(features=joined(encoded, thought.features))
+        return state, thought._replace(features=joined(*encoded, thought.features))
 
     def judge(self, thought: Thought) -> Verdict:
         return Verdict(self.actor(thought.features), self.critic(thought.features)[0])

@@ -7,25 +7,26 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
+from neurotape import blocks
 from neurotape.agents import acting
 from neurotape.agents.acting import Situation, Step, Window
 from neurotape.agents.agent import Agent
 from neurotape.agents.senses import Percept
-from neurotape.blocks import Blocks
+from neurotape.agents.unrolling import for_acting
 from neurotape.rl import noise
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.world import Observation, Spaces, World
 
-_SMALLEST_BLOCK, _LARGEST_BLOCK = 16, 64  # environments
+_LARGEST_BLOCK = 64  # environments
 
 
-def plan_blocks(environments: int) -> Blocks:
+def in_blocks(environments: Int[Array, " environments"]) -> Int[Array, "blocks size"]:
     """A trial uses one core: one program across several would round differently for each count."""
-    most = min(max(environments // 2, _SMALLEST_BLOCK), _LARGEST_BLOCK)
-    return Blocks.at_most(environments, most, devices=1)
+    plan = blocks.Blocks.at_most(len(environments), _LARGEST_BLOCK, devices=1)
+    return environments.reshape(plan.count, plan.size)
 
 
 class Collector(Protocol):
@@ -42,37 +43,29 @@ class Collector(Protocol):
 
 class Compiled:
     def __init__(self, world: World, environments: int, window: int) -> None:
-        self.world, self.spaces, self._window = world, world.spaces, window
-        self._blocks = plan_blocks(environments)
-        self._collect = self._blocks.compile(self._of_blocks)
+        self.world, self.spaces = world, world.spaces
+        self._count, self._collect = environments, blocks.jit(partial(_collect, length=window))
 
     def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
-        keys = jax.random.split(key, self._blocks.count * self._blocks.size)
-        return _begin(agent, self.world, keys)
+        return _begin(agent, self.world, jax.random.split(key, self._count))
 
     def collect(
         self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
     ) -> tuple[Situation, Window]:
-        return self._collect(agent, self._placed, now, seed, np.float32(temperature))
+        return self._collect(agent, self.world, now, seed, np.float32(temperature))
 
-    @cached_property
-    def _placed(self) -> World:
-        return self._blocks.place(self.world)
 
-    def _of_blocks(
-        self, agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Any
-    ) -> Any:
-        def of_one(index: Any) -> tuple[Situation, Window]:
-            own = jax.tree.map(lambda leaf: leaf[index], now)
-            return acting.collect(
-                agent, world, own, noise.derive(seed, index), self._window, temperature
-            )
+def _collect(
+    agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Any, length: int
+) -> tuple[Situation, Window]:
+    agent = for_acting(agent)
 
-        indices = (
-            self._blocks.own()[:, None] * self._blocks.size + jnp.arange(self._blocks.size)[None]
-        )
-        per_block = jax.lax.map(jax.vmap(of_one), indices)
-        return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)
+    def of_one(index: Any) -> tuple[Situation, Window]:
+        own = jax.tree.map(lambda leaf: leaf[index], now)
+        return acting.collect(agent, world, own, noise.derive(seed, index), length, temperature)
+
+    per_block = jax.lax.map(jax.vmap(of_one), in_blocks(jnp.arange(len(now.percept.first))))
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)
 
 
 _begin = jax.jit(jax.vmap(acting.begin, (None, None, 0)))
@@ -118,8 +111,8 @@ class Gym:
     def collect(
         self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
     ) -> tuple[Situation, Window]:
-        agent, state = jax.device_put(jax.device_get((agent, now.agent)))  # on one device
-        percept, steps = self._restore(jax.device_get(now)), []
+        agent, state = jax.device_put((agent, now.agent))
+        percept, steps = self._restore(now._replace(percept=jax.device_get(now.percept))), []
         for time in range(self._window):
             state, made = _decide(
                 agent, state, percept, seed, np.int32(time), np.float32(temperature)

@@ -21,7 +21,7 @@ from neurotape.worlds.world import Spaces
 
 METRIC = "mean episode return"
 EPISODES = 1024  # in an evaluation of a compiled world
-_REFRESH_UPDATES = 20  # between refreshes of SOAP's eigenbases
+_REFRESH_UPDATES = 40  # between refreshes of SOAP's eigenbases
 _LONGEST_EPISODE = 10_000  # steps, on average; an evaluation cuts episodes off there
 _MOST_CHUNKS = 2000  # each is a row of metrics
 
@@ -106,7 +106,7 @@ class AgentLearner:
                 training = training._replace(optimizers=soap.refresh(training.optimizers))
             for_acting, for_learning = _seeds(state.entropy, number)
             situation, window = self.collector.collect(training.agent, situation, for_acting, 1.0)
-            training, losses = self.trainer.learn(training, window, for_learning)
+            training, losses, predicted = self.trainer.learn(training, window, for_learning)
             earned, finished = _tally(earned, window)
             returns += [return_ for _, return_ in finished]
         reached = (
@@ -116,9 +116,9 @@ class AgentLearner:
         metrics = {
             "step": last * self._per_window,
             **({"return": np.mean(returns)} if returns else {}),
-            "loss": means.policy + means.value + means.predictor,
+            "loss": means.policy + means.value + predicted,
             "entropy": means.entropy,
-            "predictor_loss": means.predictor,
+            "predictor_loss": predicted,
             "skipped": training.skipped,
             "done": last == self.trainer.total_windows or reached,
         }

@@ -1,18 +1,19 @@
 """MERLIN (Wayne et al. 2018): a predictor writes the memory, and a policy only reads it."""
 
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray, PyTree
+from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
-from neurotape.agents.agent import Agent, Verdict
-from neurotape.agents.networks import Mlp, Vector, joined, make_lstm
-from neurotape.agents.predictor import Normal, Predictor, row_width
-from neurotape.agents.reader import Reader
-from neurotape.agents.senses import Encoder, Percept, feedback_size
+from neurotape.agents.agent import Agent, Decision, Verdict, marked, where
+from neurotape.agents.networks import Actor, Mlp, Vector, joined, make_lstm
+from neurotape.agents.predictor import Normal, Predictor
+from neurotape.agents.reader import Reader, Reading, RowShape
+from neurotape.agents.senses import Encoder, Encoding, Percept, feedback_size
 from neurotape.agents.settings import Settings
+from neurotape.agents.unrolling import unroll
 from neurotape.memory import episodic
 from neurotape.memory.products import Weights
 from neurotape.rl.actions import Scalar
@@ -24,8 +25,11 @@ class Recall(NamedTuple):
     """A controller's state, and what it last read."""
 
     lstm: ControllerState
-    reads: Vector
-    weights: Weights
+    reading: Reading
+
+    @property
+    def hidden(self) -> Vector:
+        return joined(*(hidden for hidden, _ in self.lstm))
 
 
 class MerlinState(NamedTuple):
@@ -38,27 +42,46 @@ class Belief(NamedTuple):
     prior: Normal
     posterior: Normal
     z: Vector
+    row: Vector  # to be written
     features: Vector  # what the policy acts on
-    read_weights: Weights  # the policy's, then the predictor's from the step before
+    read_weights: Weights | None  # the policy's, then the predictor's from the step before
+
+
+class Entry(NamedTuple):
+    """A write. With these, the policy is replayed without the predictor."""
+
+    row: Vector
+    evicted: Int[Array, ""]
 
 
 @final
 class Policy(eqx.Module):
     lstm: Lstm
     reader: Reader | None
-    actor: Mlp
+    actor: Actor
     critic: Mlp | None
 
-    def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+    def __init__(
+        self, row: RowShape, spaces: Spaces, settings: Settings, key: PRNGKeyArray
+    ) -> None:
         keys, hidden = jax.random.split(key, 4), settings.units * settings.layers
-        heads, queried = settings.policy_heads, settings.query_shortcut
-        reader = Reader(hidden, heads, row_width(settings), settings, queried, keys[0])
+        reader = Reader(hidden, settings.policy_heads, row, settings, settings.recognition, keys[0])
         self.reader, reads = (reader, reader.size) if settings.memory else (None, 0)
-        inputs = settings.width + feedback_size(spaces) * settings.shortcuts + reads
+        inputs = row.state + feedback_size(spaces) * settings.shortcuts + reads
         self.lstm = make_lstm(inputs, settings, keys[1])
-        sizes = [inputs + hidden, settings.head_units]
-        self.actor = Mlp([*sizes, spaces.actions.parameters], 0.01, key=keys[2])
-        self.critic = Mlp([*sizes, 1], 0.1, key=keys[3]) if settings.own_critic else None
+        self.actor = Actor(inputs + hidden, spaces.actions.parameters, settings, keys[2])
+        critic = Mlp([inputs + hidden, settings.head_units, 1], 0.1, key=keys[3])
+        self.critic = critic if settings.own_critic else None
+
+
+def _recall(
+    part: Predictor | Policy, before: Recall, x: Vector, row: Vector, memory: episodic.Episodes
+) -> Recall:
+    """h = LSTM(x, m), and then h's keys read the memory."""
+    lstm, hidden = part.lstm(before.lstm, joined(x, before.reading.values))
+    if part.reader is None:
+        return Recall(lstm, before.reading)
+    return Recall(lstm, part.reader(memory.matrix, before.reading, hidden, row))
 
 
 @final
@@ -67,87 +90,116 @@ class Merlin(Agent):
     predictor: Predictor
     policy: Policy
     settings: Settings = eqx.field(static=True)
+    row: RowShape = eqx.field(static=True)
     noise_size: int = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 3)
         self.encoder = Encoder(spaces, settings, keys[0])
-        self.predictor = Predictor(self.encoder.size, spaces, settings, keys[1])
-        self.policy = Policy(spaces, settings, keys[2])
+        signature, feedback = self.encoder.signature_size, feedback_size(spaces)
+        self.row = RowShape.of(signature, feedback, settings, settings.retroactive)
+        self.predictor = Predictor(self.encoder.size, self.row, spaces, settings, keys[1])
+        self.policy = Policy(self.row, spaces, settings, keys[2])
         self.settings, self.noise_size = settings, settings.width
 
     def initial_state(self) -> MerlinState:
-        rows = self.settings.rows if self.settings.memory else 1
-
         def recall(part: Predictor | Policy) -> Recall:
-            size, heads = (part.reader.size, part.reader.heads) if part.reader else (0, 0)
-            return Recall(part.lstm.initial_state(), jnp.zeros(size), jnp.zeros((heads, rows)))
+            unread = Reading(jnp.zeros(0), jnp.zeros((0, 1)))
+            return Recall(
+                part.lstm.initial_state(), part.reader.nothing() if part.reader else unread
+            )
 
-        memory = episodic.Episodes.empty(rows, row_width(self.settings))
+        rows = self.settings.rows if self.settings.memory else 1
+        memory = episodic.Episodes.empty(rows, self.row.width)
         return MerlinState(recall(self.predictor), recall(self.policy), memory)
 
-    def _recall(
-        self, part: Predictor | Policy, before: Recall, x: Vector, memory: episodic.Episodes
+    def _consult(
+        self, before: Recall, row: Vector, memory: episodic.Episodes
     ) -> tuple[Recall, Vector]:
-        """h = LSTM(x, m), and then h's keys read the memory. x starts with z, the query."""
-        lstm, hidden = part.lstm(before.lstm, joined(x, before.reads))
-        if part.reader is None:
-            return before._replace(lstm=lstm), hidden
-        return Recall(lstm, *part.reader(memory.matrix, hidden, x[: self.settings.width])), hidden
+        """The policy's next state, and its features."""
+        seen = row[self.row.signature :]
+        after = _recall(self.policy, before, seen, row, memory)
+        return after, joined(seen, after.hidden, after.reading.values)
+
+    def _written(self, memory: episodic.Episodes, entry: Entry) -> episodic.Episodes:
+        discount = self.settings.discount if self.settings.retroactive else None
+        return jax.lax.stop_gradient(episodic.write(memory, entry.row, discount, entry.evicted))
 
     def perceive(
-        self, state: MerlinState, encoded: Vector, noise: Vector
+        self, state: MerlinState, encoded: Encoding, noise: Vector
     ) -> tuple[MerlinState, Belief]:
-        hidden = joined(*(hidden for hidden, _ in state.predictor.lstm))
-        prior, posterior = self.predictor.infer(hidden, state.predictor.reads, encoded)
+        settings, past = self.settings, state.predictor
+        prior, posterior = self.predictor.infer(past.hidden, past.reading.values, joined(*encoded))
         z = posterior.mean + jnp.exp(posterior.log_deviation) * noise
-        seen = posterior.mean if self.settings.store_mean else z
-        if self.settings.gradient_stop:
-            seen = jax.lax.stop_gradient(seen)
-        if self.settings.shortcuts:
-            seen = joined(seen, encoded[-feedback_size(self.encoder.spaces) :])
-        policy, hidden = self._recall(self.policy, state.policy, seen, state.memory)
-        weights = jnp.concatenate([policy.weights, state.predictor.weights])
-        belief = Belief(prior, posterior, z, joined(seen, hidden, policy.reads), weights)
-        return state._replace(policy=policy), belief
+        row = joined(encoded.signature, posterior.mean if settings.store_mean else z)
+        row = joined(row, encoded.feedback) if settings.shortcuts else row
+        row = jax.lax.stop_gradient(row) if settings.gradient_stop else row
+        policy, features = self._consult(state.policy, row, state.memory)
+        weights = jnp.concatenate([policy.reading.weights, past.reading.weights])
+        return state._replace(policy=policy), Belief(prior, posterior, z, row, features, weights)
 
     def judge(self, thought: Belief) -> Verdict:
         policy = self.policy.actor(thought.features)
         if self.policy.critic:
             return Verdict(policy, self.policy.critic(thought.features)[0])
         value = self.predictor.value(thought.z, self.actions.normalised(policy))
-        return Verdict(policy, jax.lax.stop_gradient(value))  # `own_loss` trains it
+        return Verdict(policy, jax.lax.stop_gradient(value))  # `prediction_loss` trains it
 
-    def commit(self, state: MerlinState, thought: Belief, encoded_action: Vector) -> MerlinState:
+    def commit(
+        self, state: MerlinState, thought: Belief, encoded_action: Vector
+    ) -> tuple[MerlinState, Entry]:
         x = joined(thought.z, encoded_action)
-        predictor, _ = self._recall(self.predictor, state.predictor, x, state.memory)
-        weights = jnp.concatenate([state.policy.weights, predictor.weights])
-        stored = thought.posterior.mean if self.settings.store_mean else thought.z
-        discount = self.settings.discount if self.settings.retroactive else None
-        memory = episodic.write(episodic.note_reads(state.memory, weights), stored, discount)
-        return MerlinState(predictor, state.policy, jax.lax.stop_gradient(memory))
+        predictor = _recall(self.predictor, state.predictor, x, thought.row, state.memory)
+        weights = jnp.concatenate([state.policy.reading.weights, predictor.reading.weights])
+        memory = episodic.note_reads(state.memory, weights)
+        entry = Entry(thought.row, episodic.least_used(memory))
+        return MerlinState(predictor, state.policy, self._written(memory, entry)), entry
 
-    def own_loss(
-        self,
-        thought: Belief,
-        percept: Percept,
-        verdict: Verdict,
-        encoded_action: Vector,
-        return_: Scalar,
+    def verdicts(self, start: MerlinState, percepts: Percept, decisions: Decision) -> Verdict:
+        """Behind the gradient stop, the rows as they were written are all that the policy needs."""
+        if not self.settings.gradient_stop:
+            return super().verdicts(start, percepts, decisions)
+
+        def step(agent: Merlin, state: Any, given: Any) -> tuple[Any, Vector]:
+            (first, entry), _ = given
+            before, memory = where(first, agent.initial_state()[1:], state)
+            after, features = agent._consult(before, entry.row, memory)
+            return (after, agent._written(memory, entry)), features
+
+        features = unroll(step, self, start[1:], (percepts.first, decisions.record), ())
+        critic = self.policy.critic
+        values = jax.vmap(critic)(features)[:, 0] if critic else decisions.value
+        return Verdict(jax.vmap(self.policy.actor)(features), values)
+
+    def prediction_loss(
+        self, start: MerlinState, percepts: Percept, decisions: Decision, returns: Vector
+    ) -> Scalar:
+        def kept(own: Belief) -> Belief:
+            features = jax.lax.stop_gradient(own.features)
+            return own._replace(features=features, read_weights=None)
+
+        thoughts = self.replay(start, percepts, decisions, kept)
+        return jax.vmap(self._free_energy)(thoughts, percepts, decisions.action, returns).mean()
+
+    def _free_energy(
+        self, thought: Belief, percept: Percept, action: Array, return_: Scalar
     ) -> Scalar:
         """KL(q ‖ p), and the errors of the decoders, per pixel."""
         settings, predictor, z = self.settings, self.predictor, thought.z
         loss = thought.posterior.divergence_from(thought.prior)
         if settings.reconstruction:
             of_observation, of_feedback = predictor.decoder.errors(z, percept)
-            loss += of_observation + settings.action_weight * of_feedback
-        weight, log_policy = settings.return_weight, self.actions.normalised(verdict.policy)
+            loss += settings.observation_weight * of_observation
+            loss += settings.action_weight * of_feedback
+        weight = settings.return_weight
         if not weight:  # the policy may still need a value, but it no longer shapes z
             weight, z = 1.0, jax.lax.stop_gradient(z)
-        loss += weight * predictor.return_error(z, log_policy, encoded_action, return_)
+        log_policy = self.actions.normalised(self.policy.actor(thought.features))
+        loss += weight * predictor.return_error(z, log_policy, self.actions.encode(action), return_)
         return loss / max(predictor.decoder.pixels, 1)
 
-    def in_predictor(self) -> PyTree:
-        everything = jax.tree.map(lambda _: True, self)
-        policy = jax.tree.map(lambda _: False, self.policy)
-        return eqx.tree_at(lambda own: own.policy, everything, policy)
+    def learned_by_reward(self) -> PyTree:
+        return super().learned_by_reward() if self.settings.gradient_stop else marked(self, True)
+
+    def learned_by_prediction(self) -> PyTree:
+        return eqx.tree_at(lambda own: own.policy, marked(self, True), marked(self.policy, False))

@@ -14,11 +14,12 @@ from neurotape.sequences.controllers import Lstm
 
 Vector = Float[Array, " _"]
 
+_DIRECT_GAIN = 3.0
 _SLOWEST_FORGETTING = 5.0  # a bias, which keeps a cell for about 150 steps
 
 
 def joined(*parts: Vector) -> Vector:
-    return jnp.concatenate([part.ravel() for part in parts])
+    return jnp.concatenate([part.ravel() for part in parts] or [jnp.zeros(0)])
 
 
 def linear(inputs: int, outputs: int, gain: float = 1.0, *, key: PRNGKeyArray) -> eqx.nn.Linear:
@@ -43,6 +44,21 @@ class Mlp(eqx.Module):
         for layer in self.layers[:-1]:
             x = jnp.tanh(layer(x))
         return self.layers[-1](x)
+
+
+@final
+class Actor(eqx.Module):
+    """The policy's parameters. With shortcuts, a linear path lies beside the hidden layer."""
+
+    hidden: Mlp
+    direct: eqx.nn.Linear | None
+
+    def __init__(self, inputs: int, outputs: int, settings: Settings, key: PRNGKeyArray) -> None:
+        self.hidden = Mlp([inputs, settings.head_units, outputs], 0.01, key=key)
+        self.direct = linear(inputs, outputs, 0.0, key=key) if settings.shortcuts else None
+
+    def __call__(self, x: Vector) -> Vector:
+        return self.hidden(x) + (_DIRECT_GAIN * self.direct(x) if self.direct else 0)
 
 
 def make_lstm(inputs: int, settings: Settings, key: PRNGKeyArray) -> Lstm:

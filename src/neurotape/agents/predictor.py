@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from neurotape.agents.networks import Mlp, Vector, joined, make_lstm
-from neurotape.agents.reader import Reader
+from neurotape.agents.reader import Reader, RowShape
 from neurotape.agents.senses import Decoder
 from neurotape.agents.settings import Settings
 from neurotape.rl.actions import Parameters, Scalar
@@ -35,10 +35,6 @@ class Normal(NamedTuple):
         return jnp.sum((jnp.exp(2 * log_ratio) + distance**2 - 1) / 2 - log_ratio)
 
 
-def row_width(settings: Settings) -> int:
-    return settings.width * (1 + settings.retroactive)
-
-
 @final
 class Predictor(eqx.Module):
     prior: Mlp
@@ -49,10 +45,12 @@ class Predictor(eqx.Module):
     baseline: Mlp
     advantage: Mlp
 
-    def __init__(self, encoded: int, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+    def __init__(
+        self, encoded: int, row: RowShape, spaces: Spaces, settings: Settings, key: PRNGKeyArray
+    ) -> None:
         keys, z, hidden = jax.random.split(key, 7), settings.width, settings.units * settings.layers
         heads, actions = settings.predictor_heads, spaces.actions
-        reader = Reader(hidden, heads, row_width(settings), settings, False, keys[0])
+        reader = Reader(hidden, heads, row, settings, False, keys[0])
         self.reader, reads = (reader, reader.size) if settings.memory else (None, 0)
         self.prior = Mlp([hidden + reads, 2 * z, 2 * z, 2 * z], 0.1, key=keys[1])
         self.posterior = Mlp([encoded + hidden + reads + 2 * z, 2 * z, 2 * z, 2 * z], key=keys[2])

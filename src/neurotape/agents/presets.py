@@ -1,5 +1,6 @@
 """Settings by agent and task: ours, and the paper's."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ _OURS: Values = {
     "vision": "dense",
     "image_size": 32,
     "embedding": 64,
+    "signature": 24,
     "units": 64,
     "layers": 1,
     "long_memory": True,
@@ -22,15 +24,16 @@ _OURS: Values = {
     "shortcuts": True,
     "rows": 64,
     "width": 32,
-    "query_shortcut": True,
-    "match_strength": True,
-    "strength_scale": 10.0,
-    "predictor_heads": 2,
+    "recognition": True,
+    "order_reads": True,
+    "predictor_heads": 1,
     "retroactive": False,
     "store_mean": True,
     "own_critic": True,
     "return_weight": 1.0,
     "action_weight": 5.0,
+    "observation_weight": 4.0,
+    "predictor_share": 0.25,
     "predictor_rate": 0.002,
     "steps": 1_000_000,
     "environments": 64,
@@ -46,8 +49,32 @@ _OURS: Values = {
     "cooldown": 0.5,
     "clip_norm": 1.0,
 }
-_OUR_GAME: Values = {"image_size": 16, "embedding": 96, "discount": 0.95, "trace_decay": 0.7}
-_OUR_GAME |= {"steps": 10_000_000}
+# For budgets of millions of steps: more experience, each used once.
+_LONG: Values = {"environments": 128, "passes": 1, "learning_rate": 0.003, "cooldown": 1.0}
+_OUR_GAME: Values = _LONG | {
+    "image_size": 16,
+    "embedding": 48,
+    "units": 48,
+    "head_units": 48,
+    "width": 16,
+    "predictor_share": 0.125,
+    "predictor_rate": 0.003,
+    "steps": 10_000_000,
+    "discount": 0.95,
+    "trace_decay": 0.7,
+    "entropy": 0.02,
+}
+# POPGym's card games pay for each action at once.
+_CARD_GAMES = re.compile("popgym-(RepeatPrevious|Autoencode|Concentration)")
+_OUR_CARD_GAMES: Values = _LONG | {
+    "rows": 104,
+    "width": 8,
+    "recognition": False,
+    "steps": 3_000_000,
+    "discount": 0.5,
+    "trace_decay": 0.5,
+    "entropy": 0.03,
+}
 _PAPER_GAME: Values = {"image_size": 32, "width": 100, "retroactive": False, "steps": 600_000_000}
 _PAPER_GAME |= {"discount": 1.0, "trace_decay": 0.8}
 
@@ -60,6 +87,9 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
     for name in chosen.keys() - names:
         raise UserError(f"{name} does not apply to the model {model}; leave it out")
     base = dict(_OURS) if preset == "default" else {}
+    if preset == "default":
+        base |= {"strength_scale": 10.0} if model == "rl-dnc" else {}
+        base |= _OUR_CARD_GAMES if _CARD_GAMES.search(task) else {}
     if task == GAME:
         moves = chosen.get("cards", Settings.cards) * 3 // 2
         ours = _OUR_GAME | {"rows": moves}

@@ -1,6 +1,6 @@
-"""Read heads on an episodic memory."""
+"""Read heads on an episodic memory: the paper's, and one that recognises the present state."""
 
-from typing import final
+from typing import NamedTuple, final
 
 import equinox as eqx
 import jax
@@ -12,48 +12,104 @@ from neurotape.agents.settings import Settings
 from neurotape.memory.addressing import content_scores
 from neurotape.memory.products import Matrix, Weights, read
 
-_LEARNED_TERM = 0.1  # its first size, beside a query
+_MODES = 4  # by content and age; or from the last read to an older row, the same, or a newer one
+_ORDER_GAIN = 4.0  # scores must span about 10 to single out a row
+_RECOGNITION_STRENGTH = 20.0
+
+
+class RowShape(NamedTuple):
+    """A row is a signature, a state, the last action and reward, and then any later rows' sum."""
+
+    signature: int
+    state: int
+    width: int
+
+    @staticmethod
+    def of(signature: int, feedback: int, settings: Settings, retroactive: bool) -> "RowShape":
+        own = signature + settings.width + feedback * settings.shortcuts
+        return RowShape(signature, settings.width, own * (1 + retroactive))
+
+
+class Reading(NamedTuple):
+    values: Vector
+    weights: Weights
 
 
 @final
 class Reader(eqx.Module):
     """w = softmax(β cos(k, M)) and m = Mᵀw, with k and β linear in a controller's output."""
 
-    layer: eqx.nn.Linear
+    content: eqx.nn.Linear
+    order: eqx.nn.Linear | None
+    threshold: eqx.nn.Linear | None
     heads: int = eqx.field(static=True)
-    queried: bool = eqx.field(static=True)
-    match_strength: bool = eqx.field(static=True)
+    rows: int = eqx.field(static=True)
+    row: RowShape = eqx.field(static=True)
     strength_scale: float = eqx.field(static=True)
-    size: int = eqx.field(static=True)
 
     def __init__(
         self,
         inputs: int,
         heads: int,
-        width: int,
+        row: RowShape,
         settings: Settings,
-        queried: bool,
+        recognises: bool,
         key: PRNGKeyArray,
     ) -> None:
-        """If `queried`, every key is the query, plus a term that is linear in the query too."""
-        inputs, gain = inputs + settings.width * queried, _LEARNED_TERM if queried else 1.0
-        self.layer = linear(inputs, heads * (width + 1), gain, key=key)
-        self.heads, self.queried, self.size = (
-            heads,
-            queried,
-            heads * (width + settings.match_strength),
-        )
-        self.match_strength, self.strength_scale = settings.match_strength, settings.strength_scale
+        keys, ordered = jax.random.split(key, 3), heads * (_MODES + settings.rows)
+        self.content = linear(inputs, heads * (1 + row.width - row.signature), key=keys[0])
+        self.order = linear(inputs, ordered, 0.0, key=keys[1]) if settings.order_reads else None
+        self.threshold = linear(inputs, 2, 0.0, key=keys[2]) if recognises else None
+        self.heads, self.rows, self.row = heads, settings.rows, row
+        self.strength_scale = settings.strength_scale
 
-    def __call__(self, matrix: Matrix, features: Vector, query: Vector) -> tuple[Vector, Weights]:
-        controls = self.layer(joined(features, query) if self.queried else features)
-        keys = controls[self.heads :].reshape(self.heads, -1)
-        if self.queried:
-            keys += jnp.pad(query, (0, keys.shape[1] - len(query)))[None]
-        cosines = content_scores(matrix, keys, jnp.ones(self.heads))
+    @property
+    def size(self) -> int:
+        extra = self.threshold is not None
+        return (self.heads + extra) * (self.row.width - self.row.signature) + extra
+
+    def nothing(self) -> Reading:
+        heads = self.heads + (self.threshold is not None)
+        return Reading(jnp.zeros(self.size), jnp.zeros((heads, self.rows)))
+
+    def __call__(self, matrix: Matrix, before: Reading, hidden: Vector, row: Vector) -> Reading:
+        """`row` is the present one, which is not yet in the memory."""
+        contents, controls = matrix[:, self.row.signature :], self.content(hidden)
         strengths = self.strength_scale * jax.nn.softplus(controls[: self.heads])
-        weights = jax.nn.softmax(strengths[:, None] * cosines, axis=1)
-        reads = read(matrix, weights).ravel()
-        if self.match_strength:
-            reads = joined(reads, 8 * jnp.sum(weights * cosines, axis=1) - 4)
-        return reads, weights
+        scores = content_scores(contents, controls[self.heads :].reshape(self.heads, -1), strengths)
+        if self.order:
+            by_order = _ORDER_GAIN * self.order(hidden).reshape(self.heads, -1)
+            weights = _in_order(scores, by_order, before.weights[: self.heads])
+        else:
+            weights = jax.nn.softmax(scores, axis=1)
+        closest = jnp.zeros(0)
+        if self.threshold:
+            known_by = self.row.signature or self.row.state
+            found, closest = _recognise(
+                matrix[:, :known_by], row[:known_by], self.threshold(hidden)
+            )
+            weights = jnp.concatenate([weights, found])
+        return Reading(joined(read(contents, weights), closest), weights)
+
+
+def _in_order(scores: Weights, controls: Weights, before: Weights) -> Weights:
+    """A blend of a lookup, where each age adds a score, and of moves from the last read.
+
+    Ages start with weights of 1/age, which favours no scale of time.
+    """
+    rows, modes = before.shape[1], jax.nn.softmax(controls[:, :_MODES], axis=1)
+    by_age = controls[:, _MODES:] - jnp.log1p(jnp.arange(rows))[None]
+    padded = jnp.pad(before, ((0, 0), (2, 0)))  # every row has since aged by one
+    choices = [
+        jax.nn.softmax(scores + by_age, axis=1),
+        *(padded[:, n : n + rows] for n in range(3)),
+    ]
+    return jnp.sum(modes.T[:, :, None] * jnp.stack(choices), axis=0)
+
+
+def _recognise(stored: Matrix, present: Vector, controls: Vector) -> tuple[Weights, Vector]:
+    """Weights on the rows whose likeness passes a threshold, if any do, and the best likeness."""
+    likeness = content_scores(stored, present[None], jnp.ones(1))[0]
+    strength = _RECOGNITION_STRENGTH * jax.nn.softplus(controls[0])
+    scores = strength * (likeness - jax.nn.sigmoid(controls[1] + 0.5))
+    return jax.nn.softmax(jnp.append(scores, 0))[None, :-1], 4 * likeness.max(keepdims=True) - 2

@@ -10,7 +10,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
+from neurotape.agents.signature import Signer
 from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized
+from neurotape.rl import noise
 from neurotape.rl.actions import Choices, Scalar
 from neurotape.worlds.world import Observation, Spaces
 
@@ -41,30 +43,50 @@ def _plain(observation: Observation, spaces: Spaces) -> Vector:
     return joined(observation.reals, Choices(spaces.categories).encode(observation.categories))
 
 
+class Encoding(NamedTuple):
+    signature: Vector  # of each image
+    code: Vector  # of each image, and of the rest of the observation
+    feedback: Vector
+
+
 @final
 class Encoder(eqx.Module):
-    """e: each image's code, the code of the rest, and last of all the feedback as it is."""
-
     images: tuple[ImageEncoder, ...]
     plain: eqx.nn.Linear | None
+    signers: tuple[Signer, ...]
     spaces: Spaces = eqx.field(static=True)
     side: int = eqx.field(static=True)
+    signature_size: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
-        *keys, key = jax.random.split(key, len(spaces.images) + 1)
-        shapes, plain = zip(spaces.images, keys, strict=True), spaces.reals + sum(spaces.categories)
-        self.images = tuple(ImageEncoder(shape[-1], settings, own) for shape, own in shapes)
-        self.plain = linear(plain, settings.embedding, key=key) if plain else None
+        for_plain, *keys = jax.random.split(key, 2 * len(spaces.images) + 1)
+        channels, plain = [shape[-1] for shape in spaces.images], spaces.reals
+        plain += sum(spaces.categories)
+        self.images = tuple(ImageEncoder(each, settings, keys.pop()) for each in channels)
+        self.plain = linear(plain, settings.embedding, key=for_plain) if plain else None
+        signed = channels if settings.signature else []
+        self.signers = tuple(Signer(each, settings, keys.pop()) for each in signed)
         self.spaces, self.side = spaces, settings.image_size
-        self.size = settings.embedding * (len(self.images) + bool(plain)) + feedback_size(spaces)
+        self.signature_size = settings.signature * len(signed)
+        codes = settings.embedding * (len(channels) + bool(plain))
+        self.size = self.signature_size + codes + feedback_size(spaces)
 
-    def __call__(self, percept: Percept) -> Vector:
-        pairs = zip(self.images, percept.observation.images, strict=True)
-        codes = [encoder(resized(image, self.side)) for encoder, image in pairs]
+    def __call__(self, percept: Percept) -> Encoding:
+        """Only `contrast` trains the signatures."""
+        images = [resized(image, self.side) for image in percept.observation.images]
+        codes = [encoder(image) for encoder, image in zip(self.images, images, strict=True)]
         if self.plain:
             codes.append(jnp.tanh(self.plain(_plain(percept.observation, self.spaces))))
-        return joined(*codes, percept.feedback)
+        signatures = joined(
+            *(sign(image) for sign, image in zip(self.signers, images, strict=False))
+        )
+        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), percept.feedback)
+
+    def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
+        """Of a batch of unrelated observations."""
+        pairs = zip(self.signers, seen.images, strict=False)
+        return jnp.array([sign.contrast(images, self.side, seed) for sign, images in pairs]).sum()
 
 
 @final

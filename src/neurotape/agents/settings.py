@@ -10,6 +10,7 @@ from neurotape.options import Count, NonNegative, Positive, Share, option
 from neurotape.sequences.settings import Few, Size
 
 Cards = Annotated[int, msgspec.Meta(ge=2, le=64, multiple_of=2)]
+Numbers = Annotated[int, msgspec.Meta(ge=0, le=1024)]
 Side = Annotated[int, msgspec.Meta(ge=8, le=128, multiple_of=8)]
 
 MODELS = {
@@ -31,17 +32,18 @@ class Settings:
     vision: Literal["dense", "resnet"] = option("resnet", "The image encoder and decoder.")
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
+    signature: Numbers = option(0, "Numbers in an image's code that is learned by contrast.")
     units: Size = option(256, "Units in each LSTM layer.")
     layers: Few = option(2, "Layers in each LSTM.")
     long_memory: bool = option(False, "Start the LSTMs' cells forgetting at slow, varied rates.")
     head_units: Size = option(200, "Hidden units of the action and value networks.")
-    shortcuts: bool = option(False, "Give the policy its last action, reward and reads directly.")
+    shortcuts: bool = option(False, "Store actions and rewards; link them and reads to the policy.")
 
     rows: Size = option(1350, "Rows of memory.")
     width: Size = option(200, "Numbers in a stored state: the size of MERLIN's z.")
     policy_heads: Few = option(1, "The policy's read heads.")
-    query_shortcut: bool = option(False, "A key is the present state, plus a learned term.")
-    match_strength: bool = option(False, "A read also says how well its key matched.")
+    recognition: bool = option(False, "One more head reads the rows that are like the present.")
+    order_reads: bool = option(False, "Heads also read by age, and next to their last read.")
     strength_scale: Positive = option(1.0, "Multiplies the strength of content lookups.")
 
     predictor_heads: Few = option(3, "The predictor's read heads.")
@@ -53,7 +55,8 @@ class Settings:
     gradient_stop: bool = option(True, "Off: the lesion in which the policy's gradient shapes z.")
     return_weight: NonNegative = option(5.0, "Of return prediction. 0: the lesion without it.")
     action_weight: NonNegative = option(1.0, "Of decoding the last action and reward.")
-    predictor_rate: Positive = option(1e-5, "The predictor's learning rate.")
+    observation_weight: NonNegative = option(1.0, "Of decoding the observation.")
+    predictor_share: Share = option(1.0, "The share of environments that teach the predictor.")
 
     steps: Count = option(100_000_000, "Environment steps.")
     stop_at: float | None = option(None, "Stop once the training return passes this.")
@@ -69,6 +72,7 @@ class Settings:
     normalise: bool = option(False, "Scale rewards by their returns, and standardise advantages.")
     optimizer: Literal["soap", "adam"] = option("adam", "The optimiser.")
     learning_rate: Positive = option(1e-4, "The policy's learning rate.")
+    predictor_rate: Positive = option(1e-5, "The predictor's and the signatures' learning rate.")
     cooldown: Share = option(0.0, "The share of training over which rates and bonus fall to 0.")
     clip_norm: NonNegative = option(0.0, "The largest gradient norm. 0 for no limit.")
 
@@ -76,7 +80,7 @@ class Settings:
 _NAMES = [field.name for field in fields(Settings)]
 _ONLY_FOR = {
     ("rl-mem", "rl-dnc", "merlin"): ["rows", "width", "policy_heads", "strength_scale"],
-    ("rl-mem", "merlin"): ["query_shortcut", "match_strength"],
+    ("rl-mem", "merlin"): ["recognition", "order_reads"],
     ("merlin",): _NAMES[_NAMES.index("predictor_heads") : _NAMES.index("steps")],
 }
 

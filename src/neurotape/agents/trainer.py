@@ -1,53 +1,85 @@
 """Learning from one window of every environment: passes, minibatches, and two optimisers."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Int
+from jaxtyping import Array, Int, PyTree
 
+from neurotape import blocks
 from neurotape.agents.acting import Window
 from neurotape.agents.agent import Agent, where
-from neurotape.agents.collectors import plan_blocks
-from neurotape.agents.objective import Losses, losses_of, targets_of, total
+from neurotape.agents.collectors import in_blocks
+from neurotape.agents.objective import (
+    Losses,
+    Targets,
+    losses_of,
+    prediction_loss,
+    targets_of,
+    total,
+)
 from neurotape.agents.settings import Settings
 from neurotape.rl import noise
 from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
 from neurotape.sequences.soap import scale_by_soap
 
+_CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told apart
+
+Chosen = Int[Array, " chosen"]  # environments
+
 
 class Training(NamedTuple):
     agent: Agent
-    optimizers: tuple[optax.OptState, optax.OptState]  # the predictor's, and the policy's
+    optimizers: dict[str, optax.OptState]  # the policy's, and the predictor's
     windows: Int[Array, ""]
     return_square: Scalar  # the mean so far, by whose root rewards are divided
     skipped: Int[Array, ""]  # updates whose gradient was not finite
+
+
+def _parts(agent: Agent) -> dict[str, PyTree]:
+    return {"policy": agent.learned_by_reward(), "predictor": agent.learned_by_prediction()}
+
+
+def _mean_gradient(
+    loss: Callable[..., tuple[Scalar, Any]], agent: Agent, part: str, data: Any, chosen: Chosen
+) -> Any:
+    """Of one environment's loss, with the mean of whatever else that returns."""
+    trained, fixed = eqx.partition(agent, _parts(agent)[part])
+
+    def of_block(trained: Agent, block: Chosen) -> Any:
+        own = jax.tree.map(lambda leaf: leaf[block], data)
+        each = jax.vmap(lambda given: loss(eqx.combine(trained, fixed), *given))(own)
+        return jax.tree.map(lambda values: values.sum() / len(chosen), each)
+
+    gradient = jax.grad(of_block, has_aux=True)
+    per_block = jax.lax.map(lambda block: gradient(trained, block), in_blocks(chosen))
+    return jax.tree.map(lambda leaf: leaf.sum(axis=0), per_block)
 
 
 class Trainer:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.total_windows = -(-settings.steps // (settings.environments * settings.window))
+        limit, soap = settings.clip_norm, settings.optimizer == "soap"
         self._optimizer = optax.chain(
-            optax.clip_by_global_norm(settings.clip_norm)
-            if settings.clip_norm
-            else optax.identity(),
-            scale_by_soap() if settings.optimizer == "soap" else optax.scale_by_adam(),
+            optax.clip_by_global_norm(limit) if limit else optax.identity(),
+            scale_by_soap(both_sides=False) if soap else optax.scale_by_adam(),
         )
-        self._blocks = plan_blocks(settings.environments // settings.minibatches)
-        self.learn = self._blocks.compile(self._learn)
+        self.learn = blocks.jit(self._learn)
 
     def init(self, agent: Agent) -> Training:
-        predictor, policy = map(self._optimizer.init, eqx.partition(agent, agent.in_predictor()))
-        zero = jnp.zeros((), int)
-        return Training(agent, (predictor, policy), zero, jnp.zeros(()), zero)
+        parts, zero = _parts(agent).items(), jnp.zeros((), int)
+        states = {name: self._optimizer.init(eqx.filter(agent, own)) for name, own in parts}
+        return Training(agent, states, zero, jnp.zeros(()), zero)
 
     def _learn(
         self, training: Training, windows: Window, seed: noise.Seed
-    ) -> tuple[Training, Losses]:
+    ) -> tuple[Training, Losses, Scalar]:
+        """With each policy update's losses, and the predictor's."""
         settings, steps = self.settings, windows.steps
         returns = jax.vmap(discounted_returns)(steps.reward, settings.discount * ~steps.ended)
         change = (jnp.mean(returns**2) - training.return_square) / (training.windows + 1)
@@ -59,40 +91,55 @@ class Trainer:
         if settings.normalise:
             standard = jax.nn.standardize(targets.advantages, axis=(0, 1), epsilon=1e-8)
             targets = targets._replace(advantages=standard)
-        orders = jnp.argsort(noise.uniform(seed, (settings.passes, settings.environments)))
-        minibatches = orders.reshape(-1, self._blocks.count, self._blocks.size)
+        draws = noise.uniform(noise.derive(seed, 0), (settings.passes, settings.environments))
+        orders, data = jnp.argsort(draws), (windows, targets)
         training, losses = jax.lax.scan(
-            lambda own, chosen: self._update(own, (windows, targets), chosen), training, minibatches
+            lambda own, chosen: self._teach_policy(own, data, chosen),
+            training,
+            orders.reshape(settings.passes * settings.minibatches, -1),
         )
-        return training._replace(windows=training.windows + 1), losses
+        share = orders[0, : max(round(settings.predictor_share * settings.environments), 1)]
+        training, predicted = self._teach_predictor(training, data, share, noise.derive(seed, 1))
+        return training._replace(windows=training.windows + 1), losses, predicted
 
-    def _update(
-        self, training: Training, data: Any, chosen: Int[Array, "blocks size"]
+    def _cooling(self, training: Training) -> Scalar | float:
+        left, cooldown = 1 - training.windows / self.total_windows, self.settings.cooldown
+        return jnp.minimum(left / cooldown, 1) if cooldown else 1.0
+
+    def _teach_policy(
+        self, training: Training, data: Any, chosen: Chosen
     ) -> tuple[Training, Losses]:
-        settings, agent = self.settings, training.agent
-        left = 1 - training.windows / self.total_windows
-        cooling = jnp.minimum(left / settings.cooldown, 1) if settings.cooldown else 1.0
+        def loss(agent: Agent, window: Window, targets: Targets) -> tuple[Scalar, Losses]:
+            losses = losses_of(agent, window, targets, self.settings)
+            return total(losses, self.settings.entropy * self._cooling(training)), losses
 
-        def loss(agent: Agent, block: Int[Array, " size"]) -> tuple[Scalar, Losses]:
-            own = jax.tree.map(lambda leaf: leaf[block], data)
-            each = jax.vmap(lambda *given: losses_of(agent, *given, settings))(*own)  # type: ignore[call-arg]
-            losses = jax.tree.map(lambda values: values.sum() / chosen.size, each)
-            return total(losses, settings.entropy * cooling), losses
+        gradients, losses = _mean_gradient(loss, training.agent, "policy", data, chosen)
+        return self._updated(training, "policy", gradients, self.settings.learning_rate), losses
 
-        gradients, losses = self._blocks.total(
-            jax.lax.map(
-                lambda block: jax.grad(loss, has_aux=True)(agent, block), chosen[self._blocks.own()]
-            )
+    def _teach_predictor(
+        self, training: Training, data: Any, chosen: Chosen, seed: noise.Seed
+    ) -> tuple[Training, Scalar]:
+        agent, seen = training.agent, data[0].steps.percept.observation
+        gradients, loss = _mean_gradient(
+            lambda *given: (prediction_loss(*given),) * 2, agent, "predictor", data, chosen
         )
-        parts, rates = (
-            eqx.partition(gradients, agent.in_predictor()),
-            (settings.predictor_rate, settings.learning_rate),
-        )
-        states = []
-        for part, state, rate in zip(parts, training.optimizers, rates, strict=True):
-            direction, state = self._optimizer.update(part, state)
-            agent = eqx.apply_updates(agent, optax.tree.scale(-rate * cooling, direction))
-            states.append(state)
-        updated = training._replace(agent=agent, optimizers=(states[0], states[1]))
+
+        def contrast(encoder: Any, number: Int[Array, ""]) -> Scalar:
+            own = noise.derive(seed, number)
+            time = noise.derive(own, 0)[0] % self.settings.window
+            at_once = jax.tree.map(lambda leaf: leaf[:, time], seen)
+            return encoder.contrast(at_once, noise.derive(own, 1))
+
+        if agent.encoder.signers:
+            numbers, each = jnp.arange(_CONTRASTED_STEPS), jax.vmap(contrast, (None, 0))
+            signers = jax.grad(lambda own: each(own, numbers).mean())(agent.encoder).signers
+            gradients = eqx.tree_at(lambda own: own.encoder.signers, gradients, signers)
+        return self._updated(training, "predictor", gradients, self.settings.predictor_rate), loss
+
+    def _updated(self, training: Training, part: str, gradients: Agent, rate: float) -> Training:
+        direction, state = self._optimizer.update(gradients, training.optimizers[part])
+        step = optax.tree.scale(-rate * self._cooling(training), direction)
+        agent = eqx.apply_updates(training.agent, step)
+        updated = training._replace(agent=agent, optimizers=training.optimizers | {part: state})
         skipped = training._replace(skipped=training.skipped + 1)
-        return where(jnp.isfinite(optax.tree.norm(gradients)), updated, skipped), losses
+        return where(jnp.isfinite(optax.tree.norm(gradients)), updated, skipped)

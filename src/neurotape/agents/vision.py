@@ -20,7 +20,13 @@ _SHRINKING = 8
 def resized(image: UInt8[Array, "height width channels"], side: int) -> Image:
     """From 0 to 1."""
     planes = jnp.moveaxis(image, -1, 0) / 255
-    return jax.image.resize(planes, (len(planes), side, side), "linear")
+    for _ in range(2):  # along the last axis each time, which spares a CPU large transposes
+        if planes.shape[-1] != side:
+            planes @= jax.image.resize(
+                jnp.eye(planes.shape[-1]), (planes.shape[-1], side), "linear"
+            )
+        planes = planes.swapaxes(1, 2)
+    return planes
 
 
 @final

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from neurotape.cli import evaluate, induce, listing, report, reproduce, resume, run, train
+from neurotape.cli import asm, evaluate, induce, listing, report, reproduce, resume, run, train
 from neurotape.errors import NoAnswerError, TrainingError, UserError
 
 FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
@@ -29,6 +29,7 @@ for order, command in enumerate(
         App(name="report", default_command=report.report),
         App(name="resume", default_command=resume.resume),
         App(name="reproduce", default_command=reproduce.reproduce),
+        App(name="asm", default_command=asm.asm),
         App(name="list", default_command=listing.list_all),
     ]
 ):

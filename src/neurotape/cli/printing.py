@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -20,7 +21,6 @@ _FIGURES = {
     "lesson": "lesson\nreached",
     "lesson_score": "score on\nthat lesson",
 }
-_SOLVED = 0.99
 
 
 def print_json(value: Mapping[str, Any]) -> None:
@@ -48,6 +48,8 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
 
 
 def _print_scores(summary: Mapping[str, Any]) -> None:
+    from neurotape.workflows.results import SOLVED
+
     trials, figures = summary["trials"], [name for name in _FIGURES if name in summary["trials"][0]]
     tasks = list(trials[0].get("tasks", {}))
     print_table(
@@ -64,14 +66,14 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
             for trial in trials
         ),
     )
-    solved = sum(trial["score"] > _SOLVED for trial in trials)
+    solved = sum(trial["score"] > SOLVED for trial in trials)
     inputs = "held-out" if "heldout_greedy" in summary else "all"
     what = f"Greedy success on {inputs} inputs"
     if "on" in trials[0]:
         what = "{} ({on}; {episodes:,} episodes)".format(
             summary["metric"].capitalize(), **trials[0]
         )
-    count = "" if "greedy" in summary else f"; {solved} of {len(trials)} trials above {_SOLVED}"
+    count = "" if "greedy" in summary else f"; {solved} of {len(trials)} trials above {SOLVED}"
     print(f"\n{what}: {summary['score']:.3f}{count}.")
     for sizes in dict.fromkeys((t["lesson"], t["lesson_sizes"]) for t in trials if "lesson" in t):
         print("Lesson {}: {}.".format(*sizes))
@@ -100,6 +102,8 @@ def _print_programs(summary: Mapping[str, Any], searched: bool) -> None:
     if len(trials) > 1:
         solved = sum(trial["solved"] for trial in trials)
         print(f"{solved} of {len(trials)} trials were right on everything checked.")
+    if searched and best["solved"]:
+        print(f"As assembly: {shlex.quote(str(Path(summary['run'], 'program.nvm')))}")
     _print_folder(summary)
 
 

@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from neurotape.memory.allocation import Rows
 from neurotape.memory.products import Matrix, Weights
 
 
 class Episodes(NamedTuple):
+    """The newest row comes first."""
+
     matrix: Matrix
     usage: Rows  # 0 if empty; else the mean when it was written, plus its read weights since
     trace: Rows  # v_ret: how much of the next state each row's second half takes
@@ -23,18 +25,27 @@ def note_reads(memory: Episodes, weights: Weights) -> Episodes:
     return memory._replace(usage=memory.usage + jnp.where(memory.usage > 0, weights.sum(axis=0), 0))
 
 
-def write(memory: Episodes, state: Float[Array, " size"], discount: float | None) -> Episodes:
+def least_used(memory: Episodes) -> Int[Array, ""]:
+    return jnp.argmin(memory.usage)
+
+
+def write(
+    memory: Episodes, state: Float[Array, " size"], discount: float | None, evicted: Int[Array, ""]
+) -> Episodes:
     """M += v_wr [z, 0]ᵀ + v_ret [0, z]ᵀ, and then v_ret ← γ v_ret + (1 − γ) v_wr.
 
-    A new row starts at the mean usage; at 1, it would always be the next to go.
     A row's second half so sums the states after it, discounted. With no discount, it has none.
+    A new row starts at the mean usage; at 1, it would always be the next to go.
     """
-    chosen = jnp.arange(len(memory.usage)) == jnp.argmin(memory.usage)
-    usage = jnp.where(chosen, jnp.maximum(memory.usage.mean(), 1), memory.usage)
+    newer = jnp.arange(len(memory.usage)) <= evicted
+
+    def pushed(new: Array, rows: Array) -> Array:
+        shifted = jnp.concatenate([new[None], rows[:-1]])
+        return jnp.where(newer if rows.ndim == 1 else newer[:, None], shifted, rows)
+
+    usage = pushed(jnp.maximum(memory.usage.mean(), 1), memory.usage)
     if discount is None:
-        return Episodes(jnp.where(chosen[:, None], state[None], memory.matrix), usage, memory.trace)
+        return Episodes(pushed(state, memory.matrix), usage, memory.trace)
     first, second = jnp.pad(state, (0, len(state))), jnp.pad(state, (len(state), 0))
-    matrix = jnp.where(
-        chosen[:, None], first[None], memory.matrix + jnp.outer(memory.trace, second)
-    )
-    return Episodes(matrix, usage, jnp.where(chosen, 1 - discount, discount * memory.trace))
+    matrix = pushed(first, memory.matrix + jnp.outer(memory.trace, second))
+    return Episodes(matrix, usage, pushed(jnp.array(1 - discount), discount * memory.trace))

@@ -28,6 +28,26 @@ def store_erase(
     return error[:, None] * source[None] / (source.shape[0] * RHO**2)
 
 
+def store_all(
+    weights: Float[Array, "target source"],
+    sources: Float[Array, "source values"],
+    targets: Float[Array, "target values"],
+    *,
+    orthogonal: bool,
+) -> Float[Array, "target source"]:
+    """Store-erase each pair in turn. Different orthogonal sources leave each other alone."""
+    if orthogonal:
+        return weights + (net_input(targets) - weights @ sources) @ sources.T / (
+            len(sources) * RHO**2
+        )
+
+    def store(weights: Weights, pair: tuple[Array, Array]) -> tuple[Weights, None]:
+        return weights + store_erase(weights, *pair), None
+
+    pairs = (sources.T[..., None], targets.T[..., None])
+    return jax.lax.scan(store, weights[..., None], pairs)[0][..., 0]
+
+
 def associate(
     sources: Codes, targets: Float[Array, "target values episodes"], *, orthogonal: bool
 ) -> Weights:

@@ -1,4 +1,4 @@
-"""Learning curves of supervised runs and of agents, and error against the size of a task."""
+"""Learning curves of supervised runs and of agents, and scores against a size or a setting."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from neurotape.report.drawing import as_svg, colour, dashes
-from neurotape.workflows.results import RunResults
+from neurotape.report.statistics import share_interval
+from neurotape.workflows.results import Results, RunResults, Sweep
 
 _LEAST_BITS = 1e-3
 
@@ -88,3 +89,28 @@ def returns_svg(runs: Sequence[RunResults]) -> Figure:
     axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _legend(figure, runs)
+
+
+@as_svg
+def sweep_svg(sweep: Sweep, results: Results) -> Figure:
+    """With Wilson's 95% intervals."""
+    figure, scores = Figure(figsize=(7.5, 3), layout="constrained"), {}
+    axes = figure.subplots()
+    for run in results.runs:
+        scores[run.name] = np.array(run.values(results.measure)) > results.threshold
+    for index, (label, points) in enumerate(sweep.lines.items()):
+        places, wins = [x for x, _ in points], [scores[name] for _, name in points]
+        low, high = np.transpose([share_interval(own.sum(), len(own)) for own in wins])
+        style = {
+            "color": colour(index),
+            "marker": "os^v"[index % 4],
+            "linestyle": ["-", "--"][index % 2],
+        }
+        axes.plot(places, [own.mean() for own in wins], label=label, **style)  # type: ignore[arg-type]
+        axes.fill_between(places, low, high, color=colour(index), alpha=0.12, linewidth=0)
+    axes.set(xlabel=sweep.axis, ylabel="share of trials that succeed", ylim=(-0.03, 1.03))
+    axes.set_xscale("log" if sweep.logarithmic else "linear")
+    axes.set_xticks(places, [f"{x:g}" for x in places])
+    axes.minorticks_off()
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
+from neurotape.memory.episodic import Episodes
 from neurotape.report.drawing import colour
 from neurotape.rl import noise
 from neurotape.worlds.memory_game import MemoryGame
@@ -20,6 +21,12 @@ from neurotape.worlds.memory_game import MemoryGame
 _CARD, _GAP, _PANEL = 64, 10, 112  # pixels
 _FACE_DOWN = 0.25  # how much of a face-down card's ink shows, for the reader alone
 _MILLISECONDS = 900
+
+
+def _evicted(before: Episodes, after: Episodes) -> Array:
+    """Rows up to it have moved down by one."""
+    moved = after.matrix[:, 0] != before.matrix[:, 0]
+    return jnp.max(moved * jnp.arange(len(moved)))
 
 
 @jax.jit
@@ -33,9 +40,11 @@ def _play(agent: Agent, game: MemoryGame) -> dict[str, Array]:
             seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](thought.z))[0]
         memory = getattr(after.agent, "memory", None)
         if memory is not None:
-            fresh = memory.matrix[:, 0] != now.agent.memory.matrix[:, 0]
-            seen["written"] = getattr(memory, "write_weights", 1.0 * fresh[None])[0]
             seen["read"] = thought.read_weights
+            if hasattr(memory, "write_weights"):
+                seen["written"] = memory.write_weights[0]
+            else:
+                seen["evicted"] = _evicted(now.agent.memory, memory)
         return after, seen
 
     start = acting.begin(agent, game, jax.random.key(0))
@@ -80,13 +89,19 @@ def game_gif(agent: Agent, game: MemoryGame) -> str:
     """As a data URI."""
     played, frames = jax.device_get(_play(agent, game)), []
     faces = game.glyphs.images[played["board"].faces[0]]
-    holds = np.zeros((played["written"].shape[1] if "written" in played else 0, game.cards))
+    holds = earlier = np.zeros((played["read"].shape[2] if "read" in played else 0, game.cards))
     for move in range(game.longest):
         seen = jax.tree.map(lambda leaf, move=move: leaf[move], played)
         pointing = seen["read"] @ holds if "read" in seen else np.zeros((0, game.cards))
-        if "written" in seen:  # which card each row is a look at
-            looked = np.arange(game.cards) == seen["board"].turned
+        looked = np.arange(game.cards) == seen["board"].turned  # `holds` has each row's card
+        if isinstance(agent, Merlin) and agent.predictor.reader:  # it read before the last write
+            heads = agent.predictor.reader.heads
+            pointing[-heads:] = seen["read"][-heads:] @ earlier
+        earlier = holds
+        if "written" in seen:
             holds += seen["written"][:, None] * (looked[None] - holds)
+        elif "evicted" in seen:
+            holds = np.vstack([looked, np.delete(holds, seen["evicted"], axis=0)])
         caption = f"after move {move} of {game.longest}: {played['reward'][:move].sum():.0f} pairs"
         frames.append(_frame(seen, faces, pointing, caption))
     last = {"board": seen["board"]._replace(turned=seen["action"])}

@@ -3,18 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from neurotape.errors import UserError
 from neurotape.nvm.programs.listing import lines
 from neurotape.report import tables
-from neurotape.report.curves import by_size_svg, learning_svg, returns_svg
+from neurotape.report.curves import by_size_svg, learning_svg, returns_svg, sweep_svg
 from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
 from neurotape.report.game_animation import game_gif
+from neurotape.report.html import write_page
 from neurotape.report.sequence_episode import episode_of
 from neurotape.report.statistics import difference_p_value
-from neurotape.runs.folder import write_atomically
 from neurotape.workflows.induced import Induced
 from neurotape.workflows.results import Figure, Results, RunResults, gather
 from neurotape.workflows.run import MachineRun, Run
@@ -22,15 +20,6 @@ from neurotape.workflows.studies import Study
 from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_sequences import TrainedSequences
 from neurotape.workflows.training import load
-
-_SIGNATURE = '<meta name="generator" content="neurotape">'
-_TEMPLATES = Environment(
-    loader=PackageLoader("neurotape.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 def write_report(
@@ -49,12 +38,12 @@ def write_report(
         results, details = _of_runs([load(path) for path in dict.fromkeys(paths)], graph)
     if graph and not any(own["sequence"] for own in details):
         raise UserError("--graph is for finished runs of a task on graphs; leave it out")
-    name = "report.html" if len(paths) == 1 else "comparison.html"
-    page = Path(out or paths[0])
-    page = page if page.suffix.lower() in (".html", ".htm") and not page.is_dir() else page / name
-    if page.exists() and _SIGNATURE.encode() not in page.read_bytes()[:500]:
-        raise UserError(f"{page} exists and is not a neurotape report; choose another --out")
-    html = _TEMPLATES.get_template("report.html").render(
+    return write_page(
+        "report.html",
+        Path(out or paths[0]),
+        "report.html" if len(paths) == 1 else "comparison.html",
+        title=results.title,
+        sweeps=[(sweep.title, sweep_svg(sweep, results)) for sweep in results.sweeps],
         results=results,
         measure=tables.LABELS.get(results.measure, results.measure),
         table=tables.comparison_table(results),
@@ -65,8 +54,6 @@ def write_report(
         if details
         else [(run.name, tables.trial_table(run)) for run in results.runs],
     )
-    write_atomically(page, html)
-    return page
 
 
 def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[dict[str, Any]]]:

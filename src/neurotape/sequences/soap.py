@@ -47,9 +47,10 @@ def _between(left: Any, matrix: Any, right: Any) -> Any:
     return matrix if right is None else matrix @ right
 
 
-def _init(model: PyTree) -> SoapState:
+def _init(model: PyTree, both_sides: bool) -> SoapState:
     def moments(zeros: Matrix) -> Moments:
         left, right = (jnp.eye(size) if size <= _LONGEST_SIDE else None for size in zeros.shape)
+        left = left if both_sides else None
         return Moments(zeros, zeros, optax.tree.zeros_like((left, right)), (left, right))
 
     layers = jax.tree.leaves(model, is_leaf=_is_layer)
@@ -78,9 +79,12 @@ def _update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTr
     return jax.tree.unflatten(structure, steps), SoapState(count, updated)
 
 
-def scale_by_soap() -> optax.GradientTransformation:
-    """For a model made of linear and convolutional layers. Call `refresh` every few updates."""
-    return optax.GradientTransformation(_init, _update)
+def scale_by_soap(both_sides: bool = True) -> optax.GradientTransformation:
+    """For a model made of linear and convolutional layers. Call `refresh` every few updates.
+
+    Rotating only a layer's inputs, and not `both_sides`, takes a third of the time for an LSTM.
+    """
+    return optax.GradientTransformation(lambda model: _init(model, both_sides), _update)
 
 
 def refresh(optimizer_state: PyTree) -> PyTree:

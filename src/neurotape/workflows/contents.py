@@ -7,6 +7,7 @@ from neurotape.nvm.programs.tasks import RULES
 from neurotape.nvm.tasks import TASKS
 from neurotape.options import read_toml
 from neurotape.sequences import curriculum, settings
+from neurotape.workflows import capacity
 from neurotape.workflows.catalogue import MODELS
 from neurotape.workflows.study_plan import builtin_studies
 from neurotape.worlds.memory_game import MemoryGame
@@ -25,5 +26,6 @@ def contents() -> dict[str, dict[str, str]]:
             "gym:ID": "Any Gymnasium environment; gym:module:ID imports the module first.",
         },
         "presets": PRESETS,
-        "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()},
+        "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()}
+        | {capacity.NAME: capacity.title(quick=False)},
     }

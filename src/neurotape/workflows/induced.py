@@ -13,6 +13,7 @@ from neurotape.errors import NoAnswerError, UserError
 from neurotape.nvm.episodes import Episode, pack
 from neurotape.nvm.machine import PADDING
 from neurotape.nvm.programs import checking, execution
+from neurotape.nvm.programs.assembling import assembly
 from neurotape.nvm.programs.checking import LONGEST_CHECK, Mistake, Suite, mistakes
 from neurotape.nvm.programs.ladder import STATE
 from neurotape.nvm.programs.listing import STATE_NAMES, listing
@@ -62,6 +63,11 @@ class Induced(MachineRun):
     def listing(self) -> str:
         """The best trial's program, in words."""
         return listing(self.program, self.alphabet)
+
+    @property
+    def assembly(self) -> str:
+        """The best trial's program, as source for `neurotape asm`."""
+        return assembly(self.program, self.alphabet)
 
     def program_of(self, seed: int) -> Program | None:
         """A trial's program, or the closest that it came to one."""

@@ -55,8 +55,15 @@ def induce(
 def finish(folder: RunFolder, execution: Execution) -> Induced:
     run = Induced(folder)
     seeds = [seed for seed in folder.spec.seeds if not folder.trial(seed).result()]
-    if not seeds:
-        return run
+    if seeds:
+        _search_all(run, seeds, execution)
+    if run.solved:
+        write_atomically(folder.path / "program.nvm", run.assembly)
+    return run
+
+
+def _search_all(run: Induced, seeds: Sequence[int], execution: Execution) -> None:
+    folder = run.folder
     with (
         resumable(folder.path),
         exclusive(folder.path),
@@ -79,7 +86,6 @@ def finish(folder: RunFolder, execution: Execution) -> Induced:
                 "fits": any(row["verdict"] == "fits" for row in history),
             }
             trial.save(None, [], timing | effort | run.check(seed, fits=effort["fits"]))
-    return run
 
 
 def _merit(row: Row) -> tuple[float, int]:

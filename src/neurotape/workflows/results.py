@@ -18,6 +18,15 @@ class Figure(msgspec.Struct, forbid_unknown_fields=True):
     histogram: bool = False
 
 
+class Sweep(msgspec.Struct):
+    """A figure of the share of successes against a setting."""
+
+    title: str
+    axis: str
+    lines: dict[str, list[tuple[float, str]]]  # each point's place, and the name of its run
+    logarithmic: bool = False
+
+
 class RunResults(msgspec.Struct):
     name: str
     task: str
@@ -40,6 +49,7 @@ class Results(msgspec.Struct):
     measure: str = "score"
     threshold: float = SOLVED
     figures: list[Figure] = []
+    sweeps: list[Sweep] = []
 
 
 def gather(name: str, folder: RunFolder, published: str = "") -> RunResults:

@@ -11,9 +11,11 @@ from neurotape.runs.folder import RunFolder, is_taken, read_json, write_atomical
 from neurotape.runs.progress import say
 from neurotape.runs.spec import FORMAT_VERSION, Spec
 from neurotape.runs.training import Execution, train_runs
+from neurotape.workflows import capacity
 from neurotape.workflows.agent_runs import refuse_code_in
 from neurotape.workflows.catalogue import build_learner
 from neurotape.workflows.results import Results, gather
+from neurotape.workflows.seeds import trial_seeds
 from neurotape.workflows.study_plan import Cell, plan_runs, read_study
 
 _QUICK_TRIALS = 3
@@ -67,6 +69,10 @@ def reproduce(
 ) -> Study:
     """Run a built-in study or a TOML file. The same call again finishes an interrupted one."""
     how = Execution(**execution)
+    if str(study) == capacity.NAME:
+        return _capacity(
+            Path(out or Path("runs", f"{study}" + "-quick" * quick)), quick, seed, trials, how
+        )
     path, own = read_study(study)
     overrides = {"trials": min(own.trials, _QUICK_TRIALS)} | own.quick if quick else {}
     overrides |= {name: n for name, n in (("seed", seed), ("trials", trials)) if n is not None}
@@ -79,6 +85,21 @@ def reproduce(
     say(f"{title}: {len(planned)} runs, {count} trials, in {started.path}", quiet=how.quiet)
     started.finish(how)
     return started
+
+
+def _capacity(
+    path: Path, quick: bool, seed: int | None, trials: int | None, how: Execution
+) -> Study:
+    """It trains nothing, so it runs in this process and keeps only its results."""
+    usual = _QUICK_TRIALS if quick else capacity.TRIALS
+    seeds, study = trial_seeds(seed or 0, usual if trials is None else trials), Study(path)
+    if not is_taken(path):
+        results = capacity.measure(seeds, quick, lambda line: say(line, quiet=how.quiet))
+        write_atomically(path / "results.json", msgspec.json.encode(results) + b"\n")
+    kept = study.results() if Study.is_at(path) else Results("", [])
+    if kept.title != capacity.title(quick) or kept.runs[0].values("seed") != list(seeds):
+        raise UserError(f"{path} already holds something else; choose another --out")
+    return study
 
 
 def _open(path: Path, record: Record, planned: list[tuple[Cell, Spec]]) -> Study:

@@ -11,6 +11,7 @@ import msgspec
 from neurotape import options
 from neurotape.errors import UserError, unknown
 from neurotape.runs.spec import Spec
+from neurotape.workflows import capacity
 from neurotape.workflows.catalogue import model_named
 from neurotape.workflows.results import Figure
 from neurotape.workflows.seeds import trial_seeds
@@ -50,7 +51,7 @@ def builtin_studies() -> dict[str, Path]:
 def read_study(study: str | Path) -> tuple[Path, Definition]:
     path = builtin_studies().get(str(study), Path(study))
     if not path.suffix and not path.is_file():
-        raise unknown("study", str(study), builtin_studies())
+        raise unknown("study", str(study), [*builtin_studies(), capacity.NAME])
     try:
         return path, msgspec.convert(options.read_toml(path), Definition)
     except msgspec.ValidationError as error:

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 from neurotape.data.glyph_files import SIDE, Glyphs
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Choices
+from neurotape.worlds.warping import Plane, warp
 from neurotape.worlds.world import Observation, Outcome, Spaces, World
 
 _TURN, _SHIFT, _ZOOM = 0.2, 2.0, 1.15  # the most: radians, pixels, and magnification
@@ -22,15 +23,9 @@ class Board(NamedTuple):
     moves: Int[Array, ""]
 
 
-def distort(
-    image: UInt8[Array, "side side"], uniform: Float[Array, " 4"]
-) -> UInt8[Array, "side side"]:
-    turn, down, across = (2 * uniform[:3] - 1) * jnp.array([_TURN, _SHIFT, _SHIFT])
-    zoom, middle = 1 + (_ZOOM - 1) * uniform[3], (SIDE - 1) / 2
-    y, x = jnp.arange(SIDE)[:, None] - middle - down, jnp.arange(SIDE)[None] - middle - across
-    cos, sin = jnp.cos(turn) / zoom, jnp.sin(turn) / zoom
-    places = [cos * y - sin * x + middle, sin * y + cos * x + middle]
-    return jax.scipy.ndimage.map_coordinates(image.astype(float), places, order=1).astype(jnp.uint8)
+def distort(image: Plane, uniform: Float[Array, " 4"]) -> Plane:
+    signed = 2 * uniform - 1
+    return warp(image, _TURN * signed[0], _SHIFT * signed[1:3], 1 + (_ZOOM - 1) * uniform[3])
 
 
 @final

@@ -11,7 +11,13 @@ from neurotape.nvm.programs.ladder import REGISTER, SECOND_INPUT
 from neurotape.nvm.programs.program import Program, Rule
 
 STATE_NAMES = string.ascii_uppercase
-_NAMES = {INPUT: "input", SECOND_INPUT: "input2", REGISTER: "register", "m": "tape"}
+_NAMES = {
+    INPUT: "input",
+    SECOND_INPUT: "input2",
+    OUTPUT: "last output",
+    REGISTER: "register",
+    "m": "tape",
+}
 _ORDERS: dict[tuple[int, ...], str] = {
     (0,): "<", (1,): "=", (2,): ">", (0, 1): "<=", (1, 2): ">=", (0, 2): "!=",
 }  # fmt: skip

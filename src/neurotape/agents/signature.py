@@ -1,0 +1,54 @@
+"""An image's signature: a code, learned by contrast, that a small shift, turn or zoom keeps."""
+
+from itertools import pairwise
+from typing import final
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+
+from neurotape.agents.networks import Vector, linear
+from neurotape.agents.settings import Settings
+from neurotape.agents.vision import Image, resized
+from neurotape.rl import noise
+from neurotape.rl.actions import Scalar
+from neurotape.worlds.warping import warp
+
+_TURN, _SHIFT, _LOG_ZOOM = 0.4, 0.14, 0.2  # the most: radians, a share of the side, and a log
+_UNITS = (128, 64)
+_SHARPNESS = 8.0
+
+
+@final
+class Signer(eqx.Module):
+    layers: tuple[eqx.nn.Linear, ...]
+
+    def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
+        sizes = [channels * settings.image_size**2, *_UNITS, settings.signature]
+        shapes = zip(pairwise(sizes), jax.random.split(key, len(sizes) - 1), strict=True)
+        self.layers = tuple(linear(*shape, key=own) for shape, own in shapes)
+
+    def __call__(self, image: Image) -> Vector:
+        """Of length 1."""
+        code = image.ravel()
+        for layer in self.layers[:-1]:
+            code = jax.nn.relu(layer(code))
+        code = self.layers[-1](code)
+        return code * jax.lax.rsqrt(jnp.sum(code**2) + 1e-4)
+
+    def contrast(
+        self, images: UInt8[Array, "images height width channels"], side: int, seed: noise.Seed
+    ) -> Scalar:
+        """InfoNCE (van den Oord et al. 2018): find each image among them all from a warped copy."""
+
+        def both(image: Array, draw: Float[Array, " 4"]) -> tuple[Vector, Vector]:
+            turn, shift = _TURN * draw[0], _SHIFT * draw[1:3] * jnp.array(image.shape[:2])
+            zoom = jnp.exp(_LOG_ZOOM * draw[3])
+            warped = jax.vmap(lambda plane: warp(plane, turn, shift, zoom), 2, 2)(image)
+            return self(resized(image, side)), self(resized(warped, side))
+
+        plain, warped = jax.vmap(both)(images, 2 * noise.uniform(seed, (len(images), 4)) - 1)
+        logits, own = _SHARPNESS * warped @ plain.T, jnp.arange(len(images))
+        return optax.softmax_cross_entropy_with_integer_labels(logits, own).mean()

@@ -1,0 +1,193 @@
+"""The programmable machine as users hold it: files in, and symbols out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from neurotape import options
+from neurotape.data.tables import read_text
+from neurotape.errors import UserError
+from neurotape.nvm.assembly import convention
+from neurotape.nvm.assembly.language import MOST, Line, registers_in, symbol_of
+from neurotape.nvm.assembly.machine import Execution, NeuralMachine
+from neurotape.nvm.assembly.outcome import FAULTS, Limits, Step
+from neurotape.nvm.assembly.wiring import Sizes
+from neurotape.options import NonNegative
+from neurotape.runs.compilation import enable_cache
+
+_LIMIT, _LIMIT_PER_SYMBOL = 100_000, 1000  # instructions
+
+Places = Annotated[int, msgspec.Meta(ge=1, le=MOST)]
+Neurons = Annotated[int, msgspec.Meta(ge=2, le=MOST)]
+Natural = Annotated[int, msgspec.Meta(ge=0, le=2**27)]
+
+
+@dataclass(frozen=True)
+class Result:
+    """Of one run. Symbols are words here, and an unset register holds "null"."""
+
+    names: tuple[str, ...]
+    lines: tuple[Line, ...]
+    sizes: Sizes
+    execution: Execution
+    cells: convention.Cells
+
+    @property
+    def registers(self) -> dict[str, str]:
+        return self._registers(self.execution.outcome.last)
+
+    @property
+    def heap(self) -> dict[int, dict[str, str]]:
+        """The cells that are set, by address and register."""
+        heap: dict[int, dict[str, str]] = {}
+        for (address, name), symbol in sorted(self.cells.items()):
+            heap.setdefault(address, {})[name] = symbol or "null"
+        return heap
+
+    @property
+    def output(self) -> list[str]:
+        return convention.output_in(self.cells)
+
+    @property
+    def trace(self) -> list[dict[str, Any]]:
+        """Each instruction and the machine after it, if the run was traced."""
+        return [
+            {"file": line.program, "line": line.number, "source": line.text}
+            | {"registers": self._registers(step), "flag": step.flag}
+            | {"head": step.head, "depth": step.depth}
+            for step in self.execution.outcome.steps
+            for line in [self.lines[step.address]]
+        ]
+
+    def _registers(self, step: Step) -> dict[str, str]:
+        return {name: own or "null" for name, own in zip(self.names, step.registers, strict=True)}
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        outcome = self.execution.outcome
+        return {
+            "registers": self.registers,
+            "output": self.output,
+            "flag": outcome.last.flag,
+            "head": outcome.last.head,
+            "heap": self.heap,
+            "instructions": outcome.instructions,
+            "ticks": self.execution.ticks,
+            "neurons": self.sizes.layers()["sequencer"].stop,
+        } | ({"trace": self.trace} if outcome.steps else {})
+
+
+class ProgramError(UserError):
+    """A program stopped before its exit. `result` is the machine as it was left."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Computer:
+    """A programmable Neural Virtual Machine. Its heap lasts from one run to the next.
+
+    With `neurons`, codes are random and every layer has that many; otherwise they are orthogonal,
+    and layers grow as needed. `heap` and `stack` are the most addresses and nested calls.
+    """
+
+    def __init__(
+        self,
+        registers: Sequence[str],
+        *,
+        heap: int = Limits().heap,
+        stack: int = Limits().stack,
+        neurons: int | None = None,
+        noise: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        enable_cache()
+        self._sources = dict[str, str]()
+        self._machine = NeuralMachine(
+            registers.replace(",", " ").split() if isinstance(registers, str) else registers,
+            Limits(options.checked("heap", heap, Places), options.checked("stack", stack, Places)),
+            random_neurons=options.checked("neurons", neurons, Neurons | None),
+            noise=options.checked("noise", noise, NonNegative),
+            seed=options.checked("seed", seed, Natural),
+        )
+
+    @staticmethod
+    def load(
+        *files: Path | str,
+        registers: Sequence[str] | None = None,
+        more_registers: Iterable[str] = (),
+        **settings: Any,
+    ) -> "Computer":
+        """One that holds these files. By default its registers are those that they use as such."""
+        sources = {str(file): read_text(Path(file)) for file in files}
+        if registers is None:
+            used = (name for source in sources.values() for name in registers_in(source))
+            registers = list(dict.fromkeys([*used, *more_registers]))
+        computer = Computer(registers, **settings)
+        computer.assemble(sources)
+        return computer
+
+    def assemble(self, programs: Mapping[str, str]) -> None:
+        """Add programs, as names and their text, to those that it holds."""
+        self._machine.assemble(programs)
+        self._sources |= programs
+
+    def preload(
+        self,
+        cells: Mapping[int, Mapping[str, str]] | None = None,
+        bindings: Mapping[int, Mapping[str, str]] | None = None,
+    ) -> None:
+        """By address and register: symbols to store as `mem` does, and to bind as `ref` does."""
+        stored, bound = (
+            [
+                (at, name, symbol_of(str(word)))
+                for at, row in (own or {}).items()
+                for name, word in row.items()
+            ]
+            for own in (cells, bindings)
+        )
+        self._machine.preload(
+            {(at, name): symbol for at, name, symbol in stored},
+            {(name, symbol): at for at, name, symbol in bound},
+        )
+
+    def run(
+        self,
+        start: str | None = None,
+        *,
+        registers: Mapping[str, str] | None = None,
+        input: str | Iterable[Any] | None = None,
+        limit: int | None = None,
+        trace: bool = False,
+    ) -> Result:
+        """From a program's name or a label, to `exit`. By default, from the first program."""
+        machine, library = self._machine, self._machine.library
+        address, symbols = library.address_of(start), list[str]()
+        if input is not None:
+            if convention.INPUT not in library.registers:
+                raise UserError("input goes in the heap cells of the register input; add one")
+            symbols = convention.input_symbols(input, self._sources[library.lines[address].program])
+            if len(symbols) >= machine.limits.heap:
+                raise UserError(
+                    f"an input of {len(symbols):,} symbols does not fit the heap of "
+                    f"{machine.limits.heap:,}; raise --heap, up to {MOST:,}"
+                )
+            stale = dict.fromkeys(
+                (key for key in machine.cells() if key[1] == convention.OUTPUT), ""
+            )
+            machine.preload(stale | dict(convention.input_cells(symbols)), {})
+        default = _LIMIT + _LIMIT_PER_SYMBOL * len(symbols)
+        limit = options.checked("limit", default if limit is None else limit, Natural)
+        values = {name: symbol_of(str(word)) for name, word in (registers or {}).items()}
+        execution = machine.execute(address, values, limit, traced=trace)
+        sizes, outcome = machine.network.sizes, execution.outcome
+        result = Result(library.registers, library.lines, sizes, execution, machine.cells())
+        if outcome.fault:
+            line = library.lines[outcome.last.address]
+            cause = FAULTS[outcome.fault].format(limit=limit, **machine.limits._asdict())
+            raise ProgramError(f"{line.place} ({line.text}): {cause}", result)
+        return result
