@@ -27,7 +27,7 @@ def test_a_head_moves_from_its_last_read_or_reads_by_age(control, row):
     reader = Reader(3, 1, RowShape(0, 8, 8), Settings(rows=5, order_reads=True), False, KEY)
     bias = jnp.zeros(9).at[0].set(5 * (control > 3)).at[control].set(5)
     reader = eqx.tree_at(lambda own: own.order.bias, reader, bias)
-    before = reader.nothing()._replace(weights=jnp.eye(5)[1:2])  # that row is now at 2
+    before = reader.nothing()._replace(weights=jnp.eye(5)[2:3])
     np.testing.assert_allclose(
         reader(MATRIX, before, HIDDEN, MATRIX[0]).values, MATRIX[row], atol=1e-4
     )

@@ -30,3 +30,10 @@ def test_empty_rows_go_first_however_they_were_read_and_then_the_least_read():
     np.testing.assert_array_equal(memory.matrix[:, :2], STATES[[3, 2, 0]])
     assert episodic.least_used(memory) == 2  # not the new row
     assert not memory.matrix[0, 2:].any() and memory.trace[0] == np.float32(0.2)
+
+
+def test_weights_follow_their_rows_through_a_write():
+    memory, weights = filled(4, 4), jnp.array([[0.1, 0.0, 0.2, 0.7]])
+    after = episodic.write(memory, jnp.asarray(STATES[4]), 0.8, jnp.array(1))
+    read = episodic.moved(weights, jnp.array(1)) @ after.matrix[:, :2]
+    np.testing.assert_allclose(read, weights @ memory.matrix[:, :2], atol=1e-6)

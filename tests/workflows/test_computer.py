@@ -12,7 +12,7 @@ EXAMPLES = ROOT / "examples" / "assembly"
 
 @pytest.mark.parametrize(("second", "wanted"), [("true", "false"), ("false", "true")])
 def test_registers_go_in_and_come_out(command, second, wanted):
-    given = ["--registers", "r0,r1,r2", "--set", "r0=true", "--set", f"r1={second}", "--json"]
+    given = ["--registers", "r0,r1,r2", "--set", f"r0=true r1={second}", "--json"]
     status, out, _ = command("asm", EXAMPLES / "xor.nvm", *given)
     assert status == 0 and json.loads(out)["registers"] == {
         "r0": wanted,
@@ -28,6 +28,30 @@ def test_a_trace_and_a_report_in_which_text_stays_text(command):
     assert command("asm", "p.nvm", "--report", "p.html")[0] == 2
     page = Path("p.html").read_text()
     assert "<b>" not in page and page.count("mov r0 &lt;b&gt;$x$") == 2 and "write first" in page
+
+
+def test_a_report_can_start_later(command):
+    Path("p.nvm").write_text("nop\n" * 20 + "a: jmp a")
+    command("asm", "p.nvm", "--limit=400", "--report=.", "--report-from=300")
+    page = Path("report.html").read_text()
+    assert "256 ticks from step 300" in page and "nop" not in page
+
+
+@pytest.mark.parametrize(
+    ("source", "given", "message"),
+    [
+        ("mov r0 a\ncmp true r0\nexit", [], "line 2: cmp needs a register"),
+        ("mov null a", [], "line 1: mov needs a register"),
+        ("mov r0 a\nexit", ["--set=ro=b"], "unknown register 'ro'"),
+        ("mov r0 a\nexit", ["--set=r0=b c"], "write it like r0=true"),
+        ("mov r0 a\nexit", ["--limit=0"], "limit"),
+        ("#alphabet: a\nrem input\nexit", [], "give --input"),
+    ],
+)
+def test_a_slip_is_named(command, source, given, message):
+    Path("p.nvm").write_text(source)
+    status, _, error = command("asm", "p.nvm", *given)
+    assert status == 2 and message in error
 
 
 def test_the_heap_and_the_stack_grow_with_the_input():

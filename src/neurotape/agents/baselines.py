@@ -78,9 +78,11 @@ class MemoryCore(eqx.Module):
             row = joined(x.signature, self.writer(hidden))
         reading = self.reader(state.memory.matrix, state.reading, hidden, row)
         memory = episodic.note_reads(state.memory, reading.weights)
-        memory = episodic.write(memory, row, None, episodic.least_used(memory))
+        evicted = episodic.least_used(memory)
+        memory = episodic.write(memory, row, None, evicted)
         features = joined(hidden, reading.values) if self.shortcuts else hidden
-        return MemoryCoreState(lstm, reading, memory), Thought(features, reading.weights)
+        after = MemoryCoreState(lstm, reading.after_write(evicted), memory)
+        return after, Thought(features, reading.weights)
 
 
 @final

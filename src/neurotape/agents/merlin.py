@@ -31,6 +31,9 @@ class Recall(NamedTuple):
     def hidden(self) -> Vector:
         return joined(*(hidden for hidden, _ in self.lstm))
 
+    def following(self, entry: "Entry") -> "Recall":
+        return Recall(self.lstm, self.reading.after_write(entry.evicted))
+
 
 class MerlinState(NamedTuple):
     predictor: Recall
@@ -153,7 +156,8 @@ class Merlin(Agent):
         weights = jnp.concatenate([state.policy.reading.weights, predictor.reading.weights])
         memory = episodic.note_reads(state.memory, weights)
         entry = Entry(thought.row, episodic.least_used(memory))
-        return MerlinState(predictor, state.policy, self._written(memory, entry)), entry
+        controllers = predictor.following(entry), state.policy.following(entry)
+        return MerlinState(*controllers, self._written(memory, entry)), entry
 
     def verdicts(self, start: MerlinState, percepts: Percept, decisions: Decision) -> Verdict:
         """Behind the gradient stop, the rows as they were written are all that the policy needs."""
@@ -164,7 +168,7 @@ class Merlin(Agent):
             (first, entry), _ = given
             before, memory = where(first, agent.initial_state()[1:], state)
             after, features = agent._consult(before, entry.row, memory)
-            return (after, agent._written(memory, entry)), features
+            return (after.following(entry), agent._written(memory, entry)), features
 
         features = unroll(step, self, start[1:], (percepts.first, decisions.record), ())
         critic = self.policy.critic

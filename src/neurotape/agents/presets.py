@@ -51,6 +51,7 @@ _OURS: Values = {
 }
 # For budgets of millions of steps: more experience, each used once.
 _LONG: Values = {"environments": 128, "passes": 1, "learning_rate": 0.003, "cooldown": 1.0}
+_LONG |= {"steps": 3_000_000}
 _OUR_GAME: Values = _LONG | {
     "image_size": 16,
     "embedding": 48,
@@ -59,7 +60,6 @@ _OUR_GAME: Values = _LONG | {
     "width": 16,
     "predictor_share": 0.125,
     "predictor_rate": 0.003,
-    "steps": 10_000_000,
     "discount": 0.95,
     "trace_decay": 0.7,
     "entropy": 0.02,
@@ -70,7 +70,6 @@ _OUR_CARD_GAMES: Values = _LONG | {
     "rows": 104,
     "width": 8,
     "recognition": False,
-    "steps": 3_000_000,
     "discount": 0.5,
     "trace_decay": 0.5,
     "entropy": 0.03,

@@ -5,10 +5,11 @@ from typing import NamedTuple, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Int, PRNGKeyArray
 
 from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
+from neurotape.memory import episodic
 from neurotape.memory.addressing import content_scores
 from neurotape.memory.products import Matrix, Weights, read
 
@@ -33,6 +34,9 @@ class RowShape(NamedTuple):
 class Reading(NamedTuple):
     values: Vector
     weights: Weights
+
+    def after_write(self, evicted: Int[Array, ""]) -> "Reading":
+        return Reading(self.values, episodic.moved(self.weights, evicted))
 
 
 @final
@@ -99,7 +103,7 @@ def _in_order(scores: Weights, controls: Weights, before: Weights) -> Weights:
     """
     rows, modes = before.shape[1], jax.nn.softmax(controls[:, :_MODES], axis=1)
     by_age = controls[:, _MODES:] - jnp.log1p(jnp.arange(rows))[None]
-    padded = jnp.pad(before, ((0, 0), (2, 0)))  # every row has since aged by one
+    padded = jnp.pad(before, ((0, 0), (1, 1)))
     choices = [
         jax.nn.softmax(scores + by_age, axis=1),
         *(padded[:, n : n + rows] for n in range(3)),

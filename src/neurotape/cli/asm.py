@@ -28,9 +28,10 @@ def asm(
     start: Annotated[str | None, Parameter(help="A label. Default: the first file's top.")] = None,
     trace: Annotated[bool, Parameter(negative="", help="Show every instruction.")] = False,
     report: Annotated[Path | None, Parameter(help="Write a page of layers and gates.")] = None,
+    report_from: Annotated[int, Parameter(help="The step at which the page starts.")] = 1,
     limit: Annotated[int | None, Parameter(help="Instructions. Default: 100,000 or more.")] = None,
     heap: Annotated[int | None, Parameter(help="The most addresses. Default: 1,024.")] = None,
-    stack: Annotated[int | None, Parameter(help="The most nested calls. Default: 1,024.")] = None,
+    stack: Annotated[int | None, Parameter(help="The most nested calls. Default: 1,000.")] = None,
     neurons: Annotated[int | None, Parameter(help="Use random codes, this wide.")] = None,
     noise: Annotated[float | None, Parameter(help="Added to each neuron's input.")] = None,
     seed: Annotated[int | None, Parameter(help="Of random codes and noise.")] = None,
@@ -49,7 +50,9 @@ def asm(
     computer.preload(*preloaded)
     traced, failure = trace or bool(report), None
     try:
-        result = computer.run(start, registers=first, input=input, limit=limit, trace=traced)
+        result = computer.run(
+            start, registers=first, input=input, limit=limit, trace=traced, report_from=report_from
+        )
     except ProgramError as error:
         result, failure = error.result, error
     if trace and not as_json:
@@ -61,7 +64,7 @@ def asm(
     if failure:
         raise failure
     if as_json:
-        print_json({k: v for k, v in result.summary().items() if trace or k != "trace"})
+        print_json(result.summary() | ({"trace": result.trace} if trace else {}))
     elif input is None:
         print(*(f"{name} = {symbol}" for name, symbol in result.registers.items()), sep="\n")
     else:
@@ -69,8 +72,8 @@ def asm(
 
 
 def _pairs(text: str, flag: str, example: str) -> list[tuple[str, str]]:
-    parts = re.split(r",(?=[^,=]+=)", text)
-    found = [re.fullmatch(r"\s*([^\s=]+)\s*=\s*(\S.*?)\s*", part) for part in parts]
+    parts = re.split(r"[,;\s]+(?=[^,;=\s]+\s*=)", text.strip())
+    found = [re.fullmatch(r'\s*([^\s=]+)\s*=\s*(\S+|".+")\s*', part) for part in parts]
     if not all(found):
         raise UserError(f"cannot read {flag} {text}; write it like {example}")
     return [(own[1], own[2]) for own in found if own]
@@ -88,11 +91,12 @@ def _by_address(given: list[str] | None, flag: str) -> dict[int, dict[str, str]]
 def _print_trace(result: "Result") -> None:
     """Plain lines, since a trace can be long."""
     steps = result.trace
-    rows = [["line", "", *result.names, "flag", "head", "depth"]]
+    rows = [["step", "line", "", *result.names, "flag", "head", "depth"]]
     rows += [
-        [f"{Path(step['file']).name}:{step['line']}", step["source"], *step["registers"].values()]
+        [str(number), f"{Path(step['file']).name}:{step['line']}", step["source"]]
+        + list(step["registers"].values())
         + [str(step[name]).lower() for name in ("flag", "head", "depth")]
-        for step in steps
+        for number, step in enumerate(steps, start=1)
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows), "", sep="\n")

@@ -1,7 +1,9 @@
 """MERLIN's memory (Wayne et al. 2018): a new row each step; when full, the least read one."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
@@ -26,7 +28,18 @@ def note_reads(memory: Episodes, weights: Weights) -> Episodes:
 
 
 def least_used(memory: Episodes) -> Int[Array, ""]:
-    return jnp.argmin(memory.usage)
+    """The oldest, of equals."""
+    return len(memory.usage) - 1 - jnp.argmin(memory.usage[::-1])
+
+
+def _pushed(new: Array, rows: Array, evicted: Int[Array, ""]) -> Array:
+    newer = jnp.expand_dims(jnp.arange(len(rows)) <= evicted, range(1, rows.ndim))
+    return jnp.where(newer, jnp.concatenate([new[None], rows[:-1]]), rows)
+
+
+def moved(weights: Weights, evicted: Int[Array, ""]) -> Weights:
+    """On the same rows, after a write."""
+    return jax.vmap(lambda own: _pushed(jnp.zeros(()), own, evicted))(weights)
 
 
 def write(
@@ -37,12 +50,7 @@ def write(
     A row's second half so sums the states after it, discounted. With no discount, it has none.
     A new row starts at the mean usage; at 1, it would always be the next to go.
     """
-    newer = jnp.arange(len(memory.usage)) <= evicted
-
-    def pushed(new: Array, rows: Array) -> Array:
-        shifted = jnp.concatenate([new[None], rows[:-1]])
-        return jnp.where(newer if rows.ndim == 1 else newer[:, None], shifted, rows)
-
+    pushed = partial(_pushed, evicted=evicted)
     usage = pushed(jnp.maximum(memory.usage.mean(), 1), memory.usage)
     if discount is None:
         return Episodes(pushed(state, memory.matrix), usage, memory.trace)

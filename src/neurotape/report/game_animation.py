@@ -89,15 +89,11 @@ def game_gif(agent: Agent, game: MemoryGame) -> str:
     """As a data URI."""
     played, frames = jax.device_get(_play(agent, game)), []
     faces = game.glyphs.images[played["board"].faces[0]]
-    holds = earlier = np.zeros((played["read"].shape[2] if "read" in played else 0, game.cards))
+    holds = np.zeros((played["read"].shape[2] if "read" in played else 0, game.cards))
     for move in range(game.longest):
         seen = jax.tree.map(lambda leaf, move=move: leaf[move], played)
         pointing = seen["read"] @ holds if "read" in seen else np.zeros((0, game.cards))
         looked = np.arange(game.cards) == seen["board"].turned  # `holds` has each row's card
-        if isinstance(agent, Merlin) and agent.predictor.reader:  # it read before the last write
-            heads = agent.predictor.reader.heads
-            pointing[-heads:] = seen["read"][-heads:] @ earlier
-        earlier = holds
         if "written" in seen:
             holds += seen["written"][:, None] * (looked[None] - holds)
         elif "evicted" in seen:

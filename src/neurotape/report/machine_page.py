@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from neurotape.errors import UserError
+from neurotape.nvm.assembly.ticks import Log, fetches
 from neurotape.nvm.assembly.wiring import GATES
 from neurotape.report.drawing import as_svg, colour
 from neurotape.report.html import write_page
@@ -25,7 +26,8 @@ def _layers(result: Result, activity: np.ndarray) -> dict[str, np.ndarray]:
 
 
 @as_svg
-def _ticks_svg(result: Result, activity: np.ndarray, gates: np.ndarray) -> Figure:
+def _ticks_svg(result: Result, log: Log) -> Figure:
+    activity, gates = map(np.asarray, log)
     layers, names = _layers(result, activity), [name for group in GATES for name in group]
     widths = [2.6 * len(names), *(own.shape[1] + 2 for own in layers.values())]
     figure = Figure(figsize=(14, 2 + 0.075 * len(gates)), layout="constrained")
@@ -47,12 +49,12 @@ def _ticks_svg(result: Result, activity: np.ndarray, gates: np.ndarray) -> Figur
         axes.xaxis.tick_top()
         axes.tick_params(left=False)
         axes.spines[:].set_visible(False)
-    outcome = result.execution.outcome
-    fetches = np.flatnonzero(gates[:, 0] == GATES[0].index("fetch"))[: outcome.instructions]
-    lines = [result.lines[step.address] for step in [*outcome.steps, outcome.last][: len(fetches)]]
+    outcome, first = result.execution.outcome, result.execution.unlogged
+    starts = fetches(log)[: outcome.instructions - first]
+    lines = [result.lines[s.address] for s in [*outcome.steps, outcome.last][first:][: len(starts)]]
     labels = [f"{line.text[:32]}  {line.number:>3}" for line in lines]
-    left.set_yticks(fetches, labels, family="monospace")
-    left.hlines(fetches - 0.5, -1, len(shown), color="0.8", linewidth=0.5)
+    left.set_yticks(starts, labels, family="monospace")
+    left.hlines(starts - 0.5, -1, len(shown), color="0.8", linewidth=0.5)
     left.set_ylim(len(gates) - 0.5, -0.5)
     left.set_axisbelow(True)
     return figure
@@ -62,8 +64,8 @@ def write_machine_report(result: Result, out: Path | str) -> Path:
     """Write report.html into `out`, or that .html file."""
     log, steps = result.execution.log, result.trace
     if log is None:
-        raise UserError("a report needs a traced run; run it with trace=True")
-    shown = steps[: np.sum(log.gates[:, 0] == GATES[0].index("fetch"))]
+        raise UserError("no ticks were kept for a report; trace the run, from an earlier step")
+    shown = steps[result.execution.unlogged :][: len(fetches(log))]
     rows = [
         [step["source"], step["file"], step["line"], *step["registers"].values()]
         + [str(step[name]).lower() for name in ("flag", "head", "depth")]
@@ -77,6 +79,7 @@ def write_machine_report(result: Result, out: Path | str) -> Path:
         summary=result.summary(),
         fault=result.execution.outcome.fault,
         shown=len(log.gates),
-        picture=_ticks_svg(result, *map(np.asarray, log)),
+        first=result.execution.unlogged + 1,
+        picture=_ticks_svg(result, log),
         steps=(["instruction", "file", "line", *result.names, "flag", "head", "depth"], rows),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,10 +19,11 @@ from neurotape.nvm.assembly.wiring import Sizes
 from neurotape.options import NonNegative
 from neurotape.runs.compilation import enable_cache
 
-_LIMIT, _LIMIT_PER_SYMBOL = 100_000, 1000  # instructions
+_LIMIT, _LIMIT_PER_SYMBOL = 100_000, 10_000  # instructions
 
 Places = Annotated[int, msgspec.Meta(ge=1, le=MOST)]
 Neurons = Annotated[int, msgspec.Meta(ge=2, le=MOST)]
+Instructions = Annotated[int, msgspec.Meta(ge=1, le=2**27)]
 Natural = Annotated[int, msgspec.Meta(ge=0, le=2**27)]
 
 
@@ -51,7 +53,7 @@ class Result:
     def output(self) -> list[str]:
         return convention.output_in(self.cells)
 
-    @property
+    @cached_property
     def trace(self) -> list[dict[str, Any]]:
         """Each instruction and the machine after it, if the run was traced."""
         return [
@@ -66,7 +68,7 @@ class Result:
         return {name: own or "null" for name, own in zip(self.names, step.registers, strict=True)}
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """What `--json` prints, besides any trace."""
         outcome = self.execution.outcome
         return {
             "registers": self.registers,
@@ -77,7 +79,7 @@ class Result:
             "instructions": outcome.instructions,
             "ticks": self.execution.ticks,
             "neurons": self.sizes.layers()["sequencer"].stop,
-        } | ({"trace": self.trace} if outcome.steps else {})
+        }
 
 
 class ProgramError(UserError):
@@ -125,14 +127,17 @@ class Computer:
         """One that holds these files. By default its registers are those that they use as such."""
         sources = {str(file): read_text(Path(file)) for file in files}
         if registers is None:
-            used = (name for source in sources.values() for name in registers_in(source))
-            registers = list(dict.fromkeys([*used, *more_registers]))
+            named = {*more_registers, *(n for own in sources.values() for n in registers_in(own))}
+            used = (name for own in sources.values() for name in registers_in(own, named))
+            registers = list(dict.fromkeys(used))
         computer = Computer(registers, **settings)
         computer.assemble(sources)
         return computer
 
-    def assemble(self, programs: Mapping[str, str]) -> None:
+    def assemble(self, programs: Mapping[str, str] | str) -> None:
         """Add programs, as names and their text, to those that it holds."""
+        if isinstance(programs, str):
+            programs = {f"program {len(self._sources) + 1}": programs}
         self._machine.assemble(programs)
         self._sources |= programs
 
@@ -144,7 +149,7 @@ class Computer:
         """By address and register: symbols to store as `mem` does, and to bind as `ref` does."""
         stored, bound = (
             [
-                (at, name, symbol_of(str(word)))
+                (int(at), name, symbol_of(str(word)))
                 for at, row in (own or {}).items()
                 for name, word in row.items()
             ]
@@ -163,14 +168,21 @@ class Computer:
         input: str | Iterable[Any] | None = None,
         limit: int | None = None,
         trace: bool = False,
+        report_from: int = 1,
     ) -> Result:
-        """From a program's name or a label, to `exit`. By default, from the first program."""
+        """From a program's name or a label, to `exit`. By default, from the first program.
+
+        A traced run also keeps some ticks for a report, from the instruction `report_from` on.
+        """
         machine, library = self._machine, self._machine.library
         address, symbols = library.address_of(start), list[str]()
+        source = self._sources[library.lines[address].program]
+        if input is None and convention.wants_input(source) and not machine.cells():
+            raise UserError(f"{library.lines[address].program} takes an input; give --input")
         if input is not None:
             if convention.INPUT not in library.registers:
                 raise UserError("input goes in the heap cells of the register input; add one")
-            symbols = convention.input_symbols(input, self._sources[library.lines[address].program])
+            symbols = convention.input_symbols(input, source)
             if len(symbols) >= machine.limits.heap:
                 raise UserError(
                     f"an input of {len(symbols):,} symbols does not fit the heap of "
@@ -181,9 +193,15 @@ class Computer:
             )
             machine.preload(stale | dict(convention.input_cells(symbols)), {})
         default = _LIMIT + _LIMIT_PER_SYMBOL * len(symbols)
-        limit = options.checked("limit", default if limit is None else limit, Natural)
+        limit = options.checked("limit", default if limit is None else limit, Instructions)
         values = {name: symbol_of(str(word)) for name, word in (registers or {}).items()}
-        execution = machine.execute(address, values, limit, traced=trace)
+        execution = machine.execute(
+            address,
+            values,
+            limit,
+            traced=trace,
+            unlogged=options.checked("report_from", report_from, Instructions) - 1,
+        )
         sizes, outcome = machine.network.sizes, execution.outcome
         result = Result(library.registers, library.lines, sizes, execution, machine.cells())
         if outcome.fault:

@@ -51,6 +51,8 @@ class Study:
         return msgspec.structs.replace(record.heading, runs=runs)
 
     def finish(self, execution: Execution) -> None:
+        if not (self.path / "study.json").exists():
+            return  # only its results are kept, and they are whole
         record = self.record()
         runs = [RunFolder(self.path / cell.folder) for cell in record.cells]
         refuse_code_in(self.path, *(run.spec for run in runs))
@@ -94,6 +96,7 @@ def _capacity(
     usual = _QUICK_TRIALS if quick else capacity.TRIALS
     seeds, study = trial_seeds(seed or 0, usual if trials is None else trials), Study(path)
     if not is_taken(path):
+        path.mkdir(parents=True, exist_ok=True)
         results = capacity.measure(seeds, quick, lambda line: say(line, quiet=how.quiet))
         write_atomically(path / "results.json", msgspec.json.encode(results) + b"\n")
     kept = study.results() if Study.is_at(path) else Results("", [])

@@ -23,6 +23,10 @@ def alphabet_line(symbols: Iterable[str], *, others: bool) -> str:
     return " ".join(["#alphabet:", *words, *[_OTHERS] * others])
 
 
+def wants_input(source: str) -> bool:
+    return bool(_ALPHABET.search(source))
+
+
 def input_symbols(given: str | Iterable[object], source: str) -> list[str]:
     """Words; or the characters of one word, if the source's alphabet is all single characters."""
     declared = _ALPHABET.search(source)

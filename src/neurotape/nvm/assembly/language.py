@@ -83,15 +83,17 @@ def _statements(source: str) -> Iterator[tuple[int, list[str], list[str]]]:
         yield number, labels, words
 
 
-def registers_in(source: str) -> list[str]:
-    """The words that stand where only a register can."""
-    found = (
-        word
-        for _, _, words in _statements(source)
-        if words
-        for kind, word in zip(_FORMS.get(words[0].lower(), ("", ""))[1], words[1:], strict=False)
-        if kind == "r"
-    )
+def registers_in(source: str, named: Collection[str] = ()) -> list[str]:
+    """The words that stand where only a register can, and the operands that are among `named`.
+
+    `cmp` does not count, or the slip `cmp true r0` would make a register of true.
+    """
+    found = []
+    for _, _, words in _statements(source):
+        opcode, form = _FORMS.get(words[0].lower(), ("", "")) if words else ("", "")
+        for kind, word in zip(form, words[1:], strict=False):
+            if (word in named or (kind == "r" and opcode != "cmp")) and word_for(word) == word:
+                found.append(word)
     return list(dict.fromkeys(found))
 
 

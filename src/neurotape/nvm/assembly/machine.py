@@ -22,7 +22,8 @@ MOST_BYTES = 2**31
 
 _CHAINS = {"addresses": ("next address", "previous address"), "depths": ("deeper", "shallower")}
 _OVERFLOWS = {"heap top": "addresses", "stack top": "depths"}
-_FIRST_ROOM, _GROWTH = 32, 6  # each size is compiled anew, so they grow in large steps
+_FIRST_LINKS = 8
+_GROWTH = 4  # each size is compiled anew, so they grow in large steps
 _STRETCH, _LOGGED = 4096, 256  # ticks in one compiled call, between which Ctrl-C is seen
 _END = 0  # the value of ip that holds no instruction; an address is one less than its value
 
@@ -30,7 +31,8 @@ _END = 0  # the value of ip that holds no instruction; an address is one less th
 class Execution(NamedTuple):
     outcome: Outcome
     ticks: int
-    log: Log | None  # of the first ticks
+    log: Log | None  # of some ticks, if it was traced
+    unlogged: int  # instructions before the log
 
 
 class NeuralMachine:
@@ -51,7 +53,7 @@ class NeuralMachine:
         self._noise, self._rule, self._rng = noise, rule, np.random.default_rng(seed)
         self._symbols = {NULL: 0}
         for kind in _CHAINS:
-            self._lengthen(kind, _FIRST_ROOM)
+            self._lengthen(kind, _FIRST_LINKS)
 
     def assemble(self, sources: Mapping[str, str]) -> None:
         """Add programs, by name, to those that it holds."""
@@ -86,8 +88,7 @@ class NeuralMachine:
         self._symbols |= {symbol: n for n, symbol in enumerate(new, start=len(self._symbols))}
 
     def _make_room(self, kind: str, count: int) -> None:
-        sizes = self.network.sizes
-        sizes = sizes._replace(**{kind: max(sizes.neurons(kind), count * self.network.orthogonal)})
+        sizes = self.network.sizes._replace(**{kind: self.network.neurons_for(kind, count)})
         if 8 * sizes.registers * sizes.symbols * sizes.addresses > MOST_BYTES:
             raise UserError("the heap would need over 2 GB; use fewer registers, symbols or cells")
         self.network.make_room(kind, count)
@@ -95,6 +96,7 @@ class NeuralMachine:
     def _lengthen(self, kind: str, count: int) -> bool:
         """Link up to so many of the heap's or the stack's places. False if none are new."""
         most = self.limits.heap if kind == "addresses" else self.limits.stack + 1
+        count = self.network.neurons_for(kind, count) if self.network.orthogonal else count
         old, count = self.network.counts[kind], min(count, most)
         self._make_room(kind, count)
         self.network.store(_CHAINS[kind][0], {n - 1: n for n in range(old, count)})
@@ -137,13 +139,21 @@ class NeuralMachine:
         return found
 
     def execute(
-        self, start: int, registers: Mapping[str, str], limit: int, *, traced: bool = False
+        self,
+        start: int,
+        registers: Mapping[str, str],
+        limit: int,
+        *,
+        traced: bool = False,
+        unlogged: int = 0,
     ) -> Execution:
         """If the heap or the stack overflows below its limit, it grows, and the run restarts."""
         values = {self._register(name): symbol for name, symbol in registers.items()}
         self._know(values.values())
         while True:
-            state, steps, log = self._run(self.initial_state(start, values), limit, traced)
+            state, steps, log = self._run(
+                self.initial_state(start, values), limit, traced, unlogged
+            )
             gate = GATES[0][state.silent]
             fault = RECALLS[gate].fault if gate else None if ticks.halted(state) else "runaway"
             kind = _OVERFLOWS.get(fault or "")
@@ -151,9 +161,11 @@ class NeuralMachine:
                 break
         self.network.weights |= jax.device_get(state.plastic)
         last = self._steps(state.activity[None], state.fetched[None])[0]
+        if not fault and (last.address < 0 or self.library.lines[last.address].opcode != "exit"):
+            fault = "faded"
         steps += [last] * (traced and fault is None)
         return Execution(
-            Outcome(last, int(state.instructions), fault, steps), int(state.ticks), log
+            Outcome(last, int(state.instructions), fault, steps), int(state.ticks), log, unlogged
         )
 
     def initial_state(self, start: int, values: Mapping[int, str]) -> State:
@@ -173,8 +185,10 @@ class NeuralMachine:
         gates = np.zeros(len(GATES), np.int32)
         return State(activity, gates, plastic, patterns["ip"], zero, zero, zero)  # type: ignore[arg-type]
 
-    def _run(self, state: State, limit: int, traced: bool) -> tuple[State, list[Step], Log | None]:
-        network, steps, first_log = self.network, list[Step](), None
+    def _run(
+        self, state: State, limit: int, traced: bool, unlogged: int
+    ) -> tuple[State, list[Step], Log | None]:
+        network, steps, logs = self.network, list[Step](), list[Log]()
         fixed = {name: own for name, own in network.weights.items() if name not in state.plastic}
         dynamics = Dynamics(network.sizes, self._rule, self._noise > 0)
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)
@@ -182,15 +196,18 @@ class NeuralMachine:
         fixed, state = jax.device_put((fixed, state))
         follow = self._follower(np.asarray(state.fetched), steps)
         while True:
-            before = int(state.ticks)
+            before, fetched = int(state.ticks), int(state.instructions)
             state, log = ticks.advance(dynamics, fixed, state, limit, self._noise, seed, *lengths)
             seen = jax.device_get(state._replace(plastic={}))
             if traced:
                 log = jax.tree.map(itemgetter(slice(seen.ticks - before)), jax.device_get(log))
-                first_log = first_log or log
+                if len(logs) < 2 and (logs or seen.instructions > unlogged):
+                    first = 0 if logs else ticks.fetches(log)[unlogged - fetched]
+                    logs.append(jax.tree.map(itemgetter(slice(first, None)), log))
                 follow(log, seen)
             if not ticks.running(seen, limit):
-                return jax.device_get(state), steps, first_log
+                kept = [np.concatenate(parts)[:_LOGGED] for parts in zip(*logs, strict=True)]
+                return jax.device_get(state), steps, Log(*kept) if logs else None
 
     def _follower(self, ip: np.ndarray, steps: list[Step]) -> Callable[[Log, State], None]:
         """Adds a step to `steps` for each tick that a fetch follows."""

@@ -49,12 +49,15 @@ class Network:
     ) -> Int[np.ndarray, "*batch"]:
         return np.argmax(activity @ self.codes(kind), axis=-1)
 
+    def neurons_for(self, kind: str, count: int) -> int:
+        return max(self.sizes.neurons(kind), next_power_of_two(count) * self.orthogonal)
+
     def make_room(self, kind: str, count: int) -> None:
         """A doubled layer repeats its old patterns twice, so its weights are only repeated too."""
         self.counts[kind], old = max(self.counts[kind], count), self.sizes
-        if not self.orthogonal or count <= old.neurons(kind):
+        if self.neurons_for(kind, count) == old.neurons(kind):
             return
-        self.sizes = old._replace(**{kind: next_power_of_two(count)})
+        self.sizes = old._replace(**{kind: self.neurons_for(kind, count)})
 
         def origins(own: str) -> Int[np.ndarray, " neurons"]:
             if own == "instruction":

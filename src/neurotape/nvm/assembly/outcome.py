@@ -19,7 +19,7 @@ FAULTS = {
 
 class Limits(NamedTuple):
     heap: int = 1024  # addresses
-    stack: int = 1024  # calls
+    stack: int = 1000  # calls
 
 
 class Step(NamedTuple):

@@ -27,7 +27,7 @@ from neurotape.nvm.codec import RHO, net_input
 from neurotape.rl import noise
 
 _HOLD = float(np.arctanh(RHO) / RHO)  # ω: a pattern is a stable fixed point
-SILENCE = 0.5  # a mean net input below this recalled nothing; a pattern's is 2.6
+SILENCE = 1.3  # a mean net input below this recalled nothing; a pattern's is 2.6
 _MOST_TICKS = 8  # an instruction, in a machine that noise has upset
 _FETCH, _HALT = GATES[0].index("fetch"), GATES[2].index(HALT)
 _OPERANDS = {"first": "operand 1", "second": "operand 2"}
@@ -118,7 +118,8 @@ def _learn(
 
 def gates_of(sizes: Sizes, fixed: Weights, activity: Activity) -> Int[Array, " 3"]:
     drive = fixed["gates"] @ activity[sizes.layers()["sequencer"]]
-    return jnp.argmax(drive.reshape(len(GATES), GROUP_NEURONS), axis=1)
+    used = np.arange(GROUP_NEURONS)[None] < np.array([[len(group)] for group in GATES])
+    return jnp.argmax(jnp.where(used, drive.reshape(used.shape), -jnp.inf), axis=1)
 
 
 def tick(
@@ -149,6 +150,10 @@ def tick(
         state.instructions + fetches,
         recall * silent,
     )
+
+
+def fetches(log: Log) -> Int[np.ndarray, " instructions"]:
+    return np.flatnonzero(log.gates[:, 0] == _FETCH)
 
 
 def halted(state: State) -> Bool[Array, ""]:

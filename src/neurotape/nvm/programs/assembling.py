@@ -70,6 +70,7 @@ class _Writer:
         self.remark("Every bookmark starts at address 0.")
         for name in dict.fromkeys(bookmarks):
             self.say(f"mov at {name}", "ref at")
+        self.say(*["mov register null"] * any(own.name == REGISTER for own in self.machine.layers))
         self.remark("Lay out the tapes, and mark the first cell of the ring and its last.")
         self.say("scan: rem input", "mem first", "mem last")
         for head in (own for own in heads if own.register == SECOND_INPUT):
