@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
 
 from neurotape.nvm.codec import RHO, Codes, net_input
@@ -32,20 +33,15 @@ def store_all(
     weights: Float[Array, "target source"],
     sources: Float[Array, "source values"],
     targets: Float[Array, "target values"],
-    *,
-    orthogonal: bool,
 ) -> Float[Array, "target source"]:
-    """Store-erase each pair in turn. Different orthogonal sources leave each other alone."""
-    if orthogonal:
-        return weights + (net_input(targets) - weights @ sources) @ sources.T / (
-            len(sources) * RHO**2
-        )
+    """The weights after `store_erase` of each pair in turn, computed all at once.
 
-    def store(weights: Weights, pair: tuple[Array, Array]) -> tuple[Weights, None]:
-        return weights + store_erase(weights, *pair), None
-
-    pairs = (sources.T[..., None], targets.T[..., None])
-    return jax.lax.scan(store, weights[..., None], pairs)[0][..., 0]
+    A pair's error is what it would be now, less what the earlier pairs' updates recall from it.
+    """
+    scaled = sources / (len(sources) * RHO**2)
+    alone = net_input(targets) - weights @ sources
+    errors = solve_triangular(sources.T @ scaled, alone.T, lower=True, unit_diagonal=True)
+    return weights + (scaled @ errors).T
 
 
 def associate(

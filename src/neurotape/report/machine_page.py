@@ -29,7 +29,7 @@ def _layers(result: Result, activity: np.ndarray) -> dict[str, np.ndarray]:
 def _ticks_svg(result: Result, log: Log) -> Figure:
     activity, gates = map(np.asarray, log)
     layers, names = _layers(result, activity), [name for group in GATES for name in group]
-    widths = [2.6 * len(names), *(own.shape[1] + 2 for own in layers.values())]
+    widths = [4.4 * len(names), *(own.shape[1] + 2 for own in layers.values())]
     figure = Figure(figsize=(14, 2 + 0.075 * len(gates)), layout="constrained")
     left, *panels = figure.subplots(1, len(widths), sharey=True, width_ratios=widths)
     figure.get_layout_engine().set(w_pad=0.01, wspace=0)  # type: ignore[union-attr,call-arg]
@@ -44,7 +44,9 @@ def _ticks_svg(result: Result, log: Log) -> Figure:
     left.xaxis.tick_top()
     left.grid(axis="x", color="0.93")
     for axes, (name, values) in zip(panels, layers.items(), strict=True):
-        axes.imshow(values, cmap="Greys", vmin=-1.2, vmax=1.5, aspect="auto", interpolation="none")
+        axes.imshow(
+            values, cmap="Greys", vmin=-1.2, vmax=1.5, aspect="auto", interpolation="nearest"
+        )
         axes.set_xticks([(values.shape[1] - 1) / 2], [name], rotation=90)
         axes.xaxis.tick_top()
         axes.tick_params(left=False)

@@ -4,7 +4,7 @@ import itertools
 import random
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from neurotape.nvm.assembly import generating
@@ -13,7 +13,7 @@ from neurotape.runs.compilation import enable_cache
 from neurotape.runs.folder import Row
 from neurotape.workflows.results import Results, RunResults, Sweep
 
-NAME, TRIALS = "capacity", 30
+NAME, TRIALS = "capacity", 20
 
 _ABOUT = (
     "A trial runs one program on neurons, and succeeds if it agrees with the symbolic interpreter "
@@ -23,22 +23,24 @@ _ABOUT = (
 )
 _FEWEST_INSTRUCTIONS = 20
 _NEURONS = (32, 64, 128, 256, 512, 1024)
-_NOISE = (0.0, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 1.0)
-_WRITES = (1, 2, 3, 4, 6)
+_NOISE = (0.0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_WRITES = (1, 2, 3, 4)
 _CODES = {"orthogonal": None, "random, 512 neurons": 512}
 
-Trial = tuple[Callable[[random.Random], Case], dict[str, Any]]
+Trial = tuple[Callable[[int], Case], dict[str, Any]]
 
 
-def _long_case(rng: random.Random) -> Case:
+@cache
+def _long_case(seed: int) -> Case:
+    rng = random.Random(seed)
     while True:
         outcome = (case := generating.generate(rng)).interpreted()[0]
         if outcome.fault is None and outcome.instructions >= _FEWEST_INSTRUCTIONS:
             return case
 
 
-def _overwriting(writes: int, rng: random.Random) -> Case:
-    lines = []
+def _overwriting(writes: int, seed: int) -> Case:
+    lines, rng = [], random.Random(seed)
     for _ in range(writes):
         for name in generating.REGISTERS[:2]:
             lines += [f"mov {name} {rng.choice('abcdefgh')}", f"mem {name}"]
@@ -66,8 +68,8 @@ def _sweeps(quick: bool) -> dict[tuple[str, str], dict[str, dict[float, Trial]]]
     }
 
 
-def _trial(seed: int, make: Callable[[random.Random], Case], settings: dict[str, Any]) -> Row:
-    started, case = time.monotonic(), make(random.Random(seed))
+def _trial(seed: int, make: Callable[[int], Case], settings: dict[str, Any]) -> Row:
+    started, case = time.monotonic(), make(seed)
     execution, _ = case.executed(seed=seed, **settings)
     score = float(agree(case.interpreted()[0], execution.outcome))
     timing = {"steps": execution.ticks, "seconds": round(time.monotonic() - started, 2)}

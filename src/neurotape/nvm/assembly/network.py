@@ -18,7 +18,7 @@ KINDS = ("symbols", "lines", "addresses", "depths")
 _FEWEST_NEURONS = 32  # so that small programs share compiled code
 
 _hadamard = lru_cache(len(KINDS) * 2)(lambda size: np.asarray(hadamard_codes(size, size)))
-_store_all = jax.jit(store_all, static_argnames="orthogonal")
+_store_all = jax.jit(store_all)
 
 
 class Network:
@@ -85,5 +85,5 @@ class Network:
             np.pad(own, padding) for own in (self.codes(WEIGHTS[name][1])[:, sources], targets)
         )
         weights, which = np.array(self.weights[name]), () if register is None else (register,)
-        weights[which] = _store_all(weights[which], *given, orthogonal=self.orthogonal)
+        weights[which] = _store_all(weights[which], *given)
         self.weights[name] = weights

@@ -34,7 +34,7 @@ def _patterns(states: list[Routine]) -> Float[np.ndarray, "neurons states"]:
 def _learned(layer: str, targets: np.ndarray) -> Float[Array, "target source"]:
     sources = fixed_codes(layer)[:, : targets.shape[1]]
     blank = jnp.zeros((len(targets), len(sources)))
-    return store_all(blank, jnp.asarray(sources), jnp.asarray(targets), orthogonal=True)
+    return store_all(blank, jnp.asarray(sources), jnp.asarray(targets))
 
 
 @cache

@@ -99,21 +99,27 @@ def _recall(
     return net, jnp.abs(drive).mean() < SILENCE
 
 
-def _learn(
-    pathway: Pathway | None, dynamics: Dynamics, plastic: Weights, activity: Activity
-) -> Weights:
-    if pathway is None or pathway.weights is None:
-        return plastic
-    sizes, name = dynamics.sizes, pathway.weights
+def _learned(pathway: Pathway, dynamics: Dynamics, activity: Activity, weights: Array) -> Array:
+    sizes = dynamics.sizes
     source, target = (_held(sizes, activity, own)[:, None] for own in pathway[1::-1])
     which = _which(sizes, activity, pathway)
-    old = plastic[name][which][..., None]
-    if name == "detector":  # it forgets all else, and turns the flag's bias from false to true
+    old = weights[which][..., None]
+    if pathway.weights == "detector":  # it forgets all else, and turns the flag's bias to true
         false, true = (jnp.asarray(fixed_codes("flag")[:, [value]]) for value in range(2))
         new = store_erase(0 * old, source, true) - store_erase(0 * old, source, false)
     else:
         new = old + store_erase(old if dynamics.rule == "store-erase" else 0 * old, source, target)
-    return plastic | {name: plastic[name].at[which].set(new[..., 0])}
+    return weights.at[which].set(new[..., 0])
+
+
+def learn(dynamics: Dynamics, state: State) -> Weights:
+    """A tick's learning. A loop of one pass or none works in place; a branch would copy."""
+    plastic = dict(state.plastic)
+    for gate, pathway in enumerate(LEARNS.values(), start=1):
+        name, passes = str(pathway.weights), (state.gates[1] == gate).astype(int)
+        change = partial(_learned, pathway, dynamics, state.activity)
+        plastic[name] = jax.lax.fori_loop(0, passes, lambda _, own, f=change: f(own), plastic[name])
+    return plastic
 
 
 def gates_of(sizes: Sizes, fixed: Weights, activity: Activity) -> Int[Array, " 3"]:
@@ -122,19 +128,18 @@ def gates_of(sizes: Sizes, fixed: Weights, activity: Activity) -> Int[Array, " 3
     return jnp.argmax(jnp.where(used, drive.reshape(used.shape), -jnp.inf), axis=1)
 
 
-def tick(
+def recall_all(
     dynamics: Dynamics,
     fixed: Weights,
     state: State,
     spread: Float[Array, ""] | float,
     seed: noise.Seed,
 ) -> State:
+    """The rest of a tick."""
     sizes, before, layers = dynamics.sizes, state.activity, dynamics.sizes.layers()
-    recall, learn, sequencing = state.gates
-    learning = [partial(_learn, own, dynamics) for own in (None, *LEARNS.values())]
-    plastic = jax.lax.switch(learn, learning, state.plastic, before)
+    recall, _, sequencing = state.gates
     recalling = [partial(_recall, own, sizes) for own in (None, *RECALLS.values())]
-    net, silent = jax.lax.switch(recall, recalling, fixed | plastic, before)
+    net, silent = jax.lax.switch(recall, recalling, fixed, before)
     gated = [(sequencing == n) * before[layers[own]] for n, own in enumerate(SEQUENCING.values())]
     net = net.at[layers["sequencer"]].set(fixed["sequence"] @ jnp.concatenate(gated))
     if dynamics.noisy:
@@ -144,7 +149,7 @@ def tick(
     return State(
         activity,
         gates_of(sizes, fixed, activity),
-        plastic,
+        state.plastic,
         jnp.where(fetches, before[layers["ip"]], state.fetched),
         state.ticks + 1,
         state.instructions + fetches,
@@ -179,16 +184,29 @@ def advance(
     """At most `stretch` ticks, with a log that is `logged` long."""
     first = state.ticks
 
-    def step(carry: tuple[State, Log]) -> tuple[State, Log]:
-        before, log = carry
-        after, row = tick(dynamics, fixed, before, spread, seed), before.ticks - first
-        if logged:
-            log = Log(log.activity.at[row].set(after.activity), log.gates.at[row].set(before.gates))
-        return after, log
-
     def unfinished(carry: tuple[State, Log]) -> Bool[Array, ""]:
         return running(carry[0], limit) & (carry[0].ticks - first < stretch)
 
+    def until_learning(carry: tuple[State, Log]) -> tuple[State, Log]:
+        start, plastic = carry[0].ticks, learn(dynamics, carry[0])
+
+        def step(carry: tuple[State, Log]) -> tuple[State, Log]:
+            (before, log), row = carry, carry[0].ticks - first
+            after = recall_all(dynamics, fixed | plastic, before, spread, seed)
+            if logged:
+                log = Log(
+                    log.activity.at[row].set(after.activity), log.gates.at[row].set(before.gates)
+                )
+            return after, log
+
+        def no_learning(carry: tuple[State, Log]) -> Bool[Array, ""]:
+            return unfinished(carry) & ((carry[0].gates[1] == 0) | (carry[0].ticks == start))
+
+        state, log = jax.lax.while_loop(
+            no_learning, step, (carry[0]._replace(plastic={}), carry[1])
+        )
+        return state._replace(plastic=plastic), log
+
     log = Log(jnp.zeros((logged, len(state.activity))), jnp.zeros((logged, len(GATES)), int))
     state = state._replace(gates=gates_of(dynamics.sizes, fixed, state.activity))
-    return jax.lax.while_loop(unfinished, step, (state, log))
+    return jax.lax.while_loop(unfinished, until_learning, (state, log))
