@@ -42,7 +42,7 @@ def episode_svg(seen: Recording) -> Figure:
     every = figure.subplots(len(panels), sharex=True, height_ratios=heights)
     for axes, (name, values, shades) in zip(every, panels, strict=True):
         low, high = min(values.min(), 0), max(values.max(), 1)
-        axes.imshow(values.T, shades, vmin=low, vmax=high, aspect="auto", interpolation="none")
+        axes.imshow(values.T, shades, vmin=low, vmax=high, aspect="auto", interpolation="nearest")
         axes.axvline(np.argmax(seen.scored) - 0.5, color=colour(1), linewidth=0.8)
         axes.set_ylabel(name)
         axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

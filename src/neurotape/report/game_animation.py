@@ -68,7 +68,7 @@ def _frame(seen: Any, faces: np.ndarray, pointing: np.ndarray, caption: str) -> 
     for card, face in enumerate(faces):
         x, y = _GAP + card % columns * pitch, _GAP + card // columns * pitch
         turned, present = card == seen["board"].turned, seen["board"].present[card]
-        if present or turned:
+        if present or (turned and np.any(seen.get("image", False))):
             frame.paste(_picture(face / 255 * (1 if turned else _FACE_DOWN), _CARD), (x, y))
         outline, width = ("black", 3) if turned else ("#bbb" if present else "#eee", 1)
         pen.rectangle((x, y, x + _CARD, y + _CARD), outline=outline, width=width)
