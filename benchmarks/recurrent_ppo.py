@@ -54,6 +54,7 @@ def our_rate(shape: Shape) -> float:
 
 
 def peer_windows(shape: Shape) -> Callable[[], int]:
+    import gymnasium
     import popgym  # noqa: F401
     import torch
     from sb3_contrib import RecurrentPPO
@@ -72,7 +73,7 @@ def peer_windows(shape: Shape) -> Callable[[], int]:
     policy = {"lstm_hidden_size": UNITS, "net_arch": [UNITS], "features_extractor_class": Encoder}
     model = RecurrentPPO(
         "MlpLstmPolicy",
-        make_vec_env(TASK, environments),
+        make_vec_env(lambda: gymnasium.make(TASK), environments),
         n_steps=window,
         batch_size=environments * window // minibatches,
         n_epochs=passes,
