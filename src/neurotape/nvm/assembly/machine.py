@@ -206,7 +206,7 @@ class NeuralMachine:
                     logs.append(jax.tree.map(itemgetter(slice(first, None)), log))
                 follow(log, seen)
             if not ticks.running(seen, limit):
-                kept = [np.concatenate(parts)[:_LOGGED] for parts in zip(*logs, strict=True)]
+                kept: Any = [np.concatenate(parts)[:_LOGGED] for parts in zip(*logs, strict=True)]
                 return jax.device_get(state), steps, Log(*kept) if logs else None
 
     def _follower(self, ip: np.ndarray, steps: list[Step]) -> Callable[[Log, State], None]:
