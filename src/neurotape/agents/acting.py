@@ -65,15 +65,25 @@ def value_of(agent: Agent, state: Any, percept: Percept) -> Scalar:
 
 
 def begin(agent: Agent, world: World, key: PRNGKeyArray) -> Situation:
-    state, observation = world.reset(key)
+    state, observation = world.first_reset(key)
     return Situation(state, agent.initial_state(), beginning(observation, world.spaces))
 
 
+def _replacement(world: World, seed: noise.Seed) -> tuple[Any, Percept]:
+    state, observation = world.reset(jax.random.wrap_key_data(noise.derive(seed, 2)))
+    return state, beginning(observation, world.spaces)
+
+
 def take_step(
-    agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Scalar | float
+    agent: Agent,
+    world: World,
+    now: Situation,
+    seed: noise.Seed,
+    temperature: Scalar | float,
+    spare: tuple[Any, Percept] | None = None,
 ) -> tuple[Situation, Step, Any]:
-    """An episode that ends is replaced in the same step."""
-    for_step, for_reset = (jax.random.wrap_key_data(noise.derive(seed, n)) for n in (1, 2))
+    """An episode that ends is replaced in the same step, by the spare one if there is one."""
+    for_step = jax.random.wrap_key_data(noise.derive(seed, 1))
     state, decision, thought = decide(
         agent, now.agent, now.percept, noise.derive(seed, 0), temperature
     )
@@ -86,8 +96,7 @@ def take_step(
     if world.times_out:
         cut_short = outcome.truncated & ~outcome.terminated
         final_value = jnp.where(cut_short, value_of(agent, state, percept), 0)
-    fresh = begin(agent, world, for_reset)
-    world_state, percept = where(ended, (fresh.world, fresh.percept), (world_state, percept))
+    world_state, percept = where(ended, spare or _replacement(world, seed), (world_state, percept))
     step = Step(now.percept, decision, outcome.reward, ended, final_value)
     return Situation(world_state, state, percept), step, thought
 
@@ -100,8 +109,10 @@ def collect(
     length: int,
     temperature: Scalar | float,
 ) -> tuple[Situation, Window]:
+    spare = _replacement(world, noise.derive(seed, length)) if length <= world.shortest else None
+
     def step(now: Situation, time: Float[Array, ""]) -> tuple[Situation, Step]:
-        return take_step(agent, world, now, noise.derive(seed, time), temperature)[:2]
+        return take_step(agent, world, now, noise.derive(seed, time), temperature, spare)[:2]
 
     end, steps = jax.lax.scan(step, start, jnp.arange(length))
     return end, Window(start.agent, steps, value_of(agent, end.agent, end.percept))

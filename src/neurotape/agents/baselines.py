@@ -61,7 +61,7 @@ class MemoryCore(eqx.Module):
         keys, hidden = jax.random.split(key, 3), settings.units * settings.layers
         row = RowShape.of(encoder.signature_size, feedback_size(encoder.spaces), settings, False)
         heads, self.shortcuts = settings.policy_heads, settings.shortcuts
-        self.reader = Reader(hidden, heads, row, settings, settings.recognition, keys[0])
+        self.reader = Reader(hidden, heads, row, settings, True, keys[0])
         self.writer = linear(encoder.size if self.shortcuts else hidden, row.state, key=keys[1])
         self.lstm = make_lstm(encoder.size + self.reader.size, settings, keys[2])
         self.size = hidden + self.reader.size * self.shortcuts

@@ -42,6 +42,7 @@ class Task(NamedTuple):
     description: str  # of where it is scored
     episodes: int = EPISODES
     side_by_side: int = 64  # environments in an evaluation
+    more_figures: Callable[[Agent, PRNGKeyArray, int], dict[str, Any]] = lambda *_: {}
 
 
 def make_agent(model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> Agent:
@@ -152,4 +153,4 @@ def score(agent: Agent, task: Task, key: PRNGKeyArray, episodes: int) -> dict[st
         cut_off += sum(len(own) < each for own in returns)
     sampled, greedy = (float(np.mean(own)) for own in kept)
     scores = {"score": sampled, "greedy": greedy, "episodes": len(kept[0]), "cut_off": cut_off}
-    return {"metric": METRIC, "on": task.description} | scores
+    return {"metric": METRIC, "on": task.description} | scores | task.more_figures(agent, key, episodes)

@@ -68,7 +68,7 @@ class Policy(eqx.Module):
         self, row: RowShape, spaces: Spaces, settings: Settings, key: PRNGKeyArray
     ) -> None:
         keys, hidden = jax.random.split(key, 4), settings.units * settings.layers
-        reader = Reader(hidden, settings.policy_heads, row, settings, settings.recognition, keys[0])
+        reader = Reader(hidden, settings.policy_heads, row, settings, True, keys[0])
         self.reader, reads = (reader, reader.size) if settings.memory else (None, 0)
         inputs = row.state + feedback_size(spaces) * settings.shortcuts + reads
         self.lstm = make_lstm(inputs, settings, keys[1])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neurotape import options
-from neurotape.agents.settings import Settings, names_for
+from neurotape.agents.settings import FIRST_PERSON, Settings, names_for
 from neurotape.errors import UserError, unknown
 
 Values = dict[str, Any]
@@ -74,6 +74,21 @@ _OUR_CARD_GAMES: Values = _LONG | {
     "trace_decay": 0.5,
     "entropy": 0.03,
 }
+_OUR_FIRST_PERSON: Values = _LONG | {
+    "size": "small",
+    "view": 32,
+    "image_size": 16,
+    "signature": 16,
+    "signature_of": "colours",
+    "width": 24,
+    "reward_recall": True,
+    "order_reads": False,
+    "predictor_share": 0.125,
+    "predictor_rate": 0.003,
+    "window": 20,
+    "discount": 0.92,
+    "trace_decay": 0.8,
+}
 _PAPER_GAME: Values = {"image_size": 32, "width": 100, "retroactive": False, "steps": 600_000_000}
 _PAPER_GAME |= {"discount": 1.0, "trace_decay": 0.8}
 
@@ -94,16 +109,21 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         ours = _OUR_GAME | {"rows": moves}
         paper = _PAPER_GAME | {"rows": max(40, moves), "return_weight": 1 / moves}
         base |= {"window": moves} | (ours if preset == "default" else paper)
-    else:
-        for name in chosen.keys() & {"cards", "glyphs"}:
-            raise UserError(f"{name} is a setting of {GAME}; leave it out")
-        if "popgym-" in task:
-            base["timeouts"] = "terminal"  # its deadlines are part of its games
+    elif task in FIRST_PERSON:
+        base |= _OUR_FIRST_PERSON if preset == "default" else {}
+    if task in FIRST_PERSON or "popgym-" in task:
+        base["timeouts"] = "terminal"  # their deadlines are part of their games
+    for name in chosen.keys() & {"cards", "glyphs"} if task != GAME else ():
+        raise UserError(f"{name} is a setting of {GAME}; leave it out")
+    for name in chosen.keys() & {"size", "view"} if task not in FIRST_PERSON else ():
+        raise UserError(f"{name} is a setting of the first-person tasks; leave it out")
     if chosen.get("algo") == "pg":
         base |= {"passes": 1, "minibatches": 1}  # without PPO's ratio, data is good for one update
     settings = Settings(**base | chosen)
     if "clip" in chosen and settings.algo != "ppo":
         raise UserError("clip is PPO's; leave it out, or give --algo ppo")
+    if settings.reward_recall and "reward_recall" in names and not settings.shortcuts:
+        raise UserError("reward_recall needs the rewards that shortcuts stores; use both or neither")
     if settings.environments % settings.minibatches:
         raise UserError(
             f"{settings.environments} environments do not split into {settings.minibatches} "

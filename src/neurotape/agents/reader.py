@@ -1,4 +1,4 @@
-"""Read heads on an episodic memory: the paper's, and one that recognises the present state."""
+"""Read heads on an episodic memory: the paper's, and those that recognise the present state."""
 
 from typing import NamedTuple, final
 
@@ -12,6 +12,7 @@ from neurotape.agents.settings import Settings
 from neurotape.memory import episodic
 from neurotape.memory.addressing import content_scores
 from neurotape.memory.products import Matrix, Weights, read
+from neurotape.rl.actions import Scalar
 
 _MODES = 4  # by content and age; or from the last read to an older row, the same, or a newer one
 _ORDER_GAIN = 4.0  # scores must span about 10 to single out a row
@@ -23,12 +24,13 @@ class RowShape(NamedTuple):
 
     signature: int
     state: int
+    own: int  # the width without the sum
     width: int
 
     @staticmethod
     def of(signature: int, feedback: int, settings: Settings, retroactive: bool) -> "RowShape":
         own = signature + settings.width + feedback * settings.shortcuts
-        return RowShape(signature, settings.width, own * (1 + retroactive))
+        return RowShape(signature, settings.width, own, own * (1 + retroactive))
 
 
 class Reading(NamedTuple):
@@ -47,6 +49,7 @@ class Reader(eqx.Module):
     order: eqx.nn.Linear | None
     threshold: eqx.nn.Linear | None
     heads: int = eqx.field(static=True)
+    only_rewarded: tuple[bool, ...] = eqx.field(static=True)  # for each head that recognises
     rows: int = eqx.field(static=True)
     row: RowShape = eqx.field(static=True)
     strength_scale: float = eqx.field(static=True)
@@ -57,23 +60,27 @@ class Reader(eqx.Module):
         heads: int,
         row: RowShape,
         settings: Settings,
-        recognises: bool,
+        for_policy: bool,
         key: PRNGKeyArray,
     ) -> None:
         keys, ordered = jax.random.split(key, 3), heads * (_MODES + settings.rows)
         self.content = linear(inputs, heads * (1 + row.width - row.signature), key=keys[0])
         self.order = linear(inputs, ordered, 0.0, key=keys[1]) if settings.order_reads else None
-        self.threshold = linear(inputs, 2, 0.0, key=keys[2]) if recognises else None
+        self.only_rewarded = (
+            (False,) * settings.recognition + (True,) * settings.reward_recall
+        ) * for_policy
+        extra = len(self.only_rewarded)
+        self.threshold = linear(inputs, 2 * extra, 0.0, key=keys[2]) if extra else None
         self.heads, self.rows, self.row = heads, settings.rows, row
         self.strength_scale = settings.strength_scale
 
     @property
     def size(self) -> int:
-        extra = self.threshold is not None
+        extra = len(self.only_rewarded)
         return (self.heads + extra) * (self.row.width - self.row.signature) + extra
 
     def nothing(self) -> Reading:
-        heads = self.heads + (self.threshold is not None)
+        heads = self.heads + len(self.only_rewarded)
         return Reading(jnp.zeros(self.size), jnp.zeros((heads, self.rows)))
 
     def __call__(self, matrix: Matrix, before: Reading, hidden: Vector, row: Vector) -> Reading:
@@ -89,8 +96,11 @@ class Reader(eqx.Module):
         closest = jnp.zeros(0)
         if self.threshold:
             known_by = self.row.signature or self.row.state
-            found, closest = _recognise(
-                matrix[:, :known_by], row[:known_by], self.threshold(hidden)
+            likeness = content_scores(matrix[:, :known_by], row[None, :known_by], jnp.ones(1))[0]
+            rewarded = jnp.where(matrix[:, self.row.own - 1] != 0, likeness, -1)
+            found, closest = jax.vmap(_recognise)(
+                jnp.stack([rewarded if only else likeness for only in self.only_rewarded]),
+                self.threshold(hidden).reshape(-1, 2),
             )
             weights = jnp.concatenate([weights, found])
         return Reading(joined(read(contents, weights), closest), weights)
@@ -111,9 +121,8 @@ def _in_order(scores: Weights, controls: Weights, before: Weights) -> Weights:
     return jnp.sum(modes.T[:, :, None] * jnp.stack(choices), axis=0)
 
 
-def _recognise(stored: Matrix, present: Vector, controls: Vector) -> tuple[Weights, Vector]:
+def _recognise(likeness: Vector, controls: Vector) -> tuple[Vector, Scalar]:
     """Weights on the rows whose likeness passes a threshold, if any do, and the best likeness."""
-    likeness = content_scores(stored, present[None], jnp.ones(1))[0]
     strength = _RECOGNITION_STRENGTH * jax.nn.softplus(controls[0])
     scores = strength * (likeness - jax.nn.sigmoid(controls[1] + 0.5))
-    return jax.nn.softmax(jnp.append(scores, 0))[None, :-1], 4 * likeness.max(keepdims=True) - 2
+    return jax.nn.softmax(jnp.append(scores, 0))[:-1], 4 * jnp.maximum(likeness.max(), 0) - 2

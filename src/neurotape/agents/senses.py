@@ -83,10 +83,10 @@ class Encoder(eqx.Module):
         )
         return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), percept.feedback)
 
-    def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
+    def contrast(self, seen: Observation, following: Observation, seed: noise.Seed) -> Scalar:
         """Of a batch of unrelated observations."""
-        pairs = zip(self.signers, seen.images, strict=False)
-        return jnp.array([sign.contrast(images, self.side, seed) for sign, images in pairs]).sum()
+        each = zip(self.signers, seen.images, following.images, strict=False)
+        return jnp.array([sign.contrast(*both, self.side, seed) for sign, *both in each]).sum()
 
 
 @final

@@ -13,6 +13,7 @@ Cards = Annotated[int, msgspec.Meta(ge=2, le=64, multiple_of=2)]
 Numbers = Annotated[int, msgspec.Meta(ge=0, le=1024)]
 Side = Annotated[int, msgspec.Meta(ge=8, le=128, multiple_of=8)]
 
+FIRST_PERSON = ("goal-maze", "water-mazes", "visuomotor", "reward-valuation", "latent-learning")
 MODELS = {
     "rl-lstm": "An agent whose only memory is an LSTM.",
     "rl-mem": "An agent that learns what to write to a memory from reward alone.",
@@ -25,6 +26,8 @@ MODELS = {
 class Settings:
     cards: Cards = option(16, "Cards in the Memory Game.")
     glyphs: str | None = option(None, "A folder or zip of images for the Memory Game's cards.")
+    size: Literal["small", "paper"] = option("paper", "Of a first-person task.")
+    view: Side = option(64, "Pixels a side in a first-person view.")
     timeouts: Literal["bootstrap", "terminal"] = option(
         "bootstrap", "Whether a truncated episode's value goes on, or it has simply ended."
     )
@@ -33,6 +36,9 @@ class Settings:
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
     signature: Numbers = option(0, "Numbers in an image's code that is learned by contrast.")
+    signature_of: Literal["shape", "colours"] = option(
+        "shape", "What the code keeps: a shape under small warps, or colours from step to step."
+    )
     units: Size = option(256, "Units in each LSTM layer.")
     layers: Few = option(2, "Layers in each LSTM.")
     long_memory: bool = option(False, "Start the LSTMs' cells forgetting at slow, varied rates.")
@@ -43,6 +49,7 @@ class Settings:
     width: Size = option(200, "Numbers in a stored state: the size of MERLIN's z.")
     policy_heads: Few = option(1, "The policy's read heads.")
     recognition: bool = option(False, "One more head reads the rows that are like the present.")
+    reward_recall: bool = option(False, "And one reads those like it that came with a reward.")
     order_reads: bool = option(False, "Heads also read by age, and next to their last read.")
     strength_scale: Positive = option(1.0, "Multiplies the strength of content lookups.")
 
@@ -80,7 +87,7 @@ class Settings:
 _NAMES = [field.name for field in fields(Settings)]
 _ONLY_FOR = {
     ("rl-mem", "rl-dnc", "merlin"): ["rows", "width", "policy_heads", "strength_scale"],
-    ("rl-mem", "merlin"): ["recognition", "order_reads"],
+    ("rl-mem", "merlin"): ["recognition", "reward_recall", "order_reads"],
     ("merlin",): _NAMES[_NAMES.index("predictor_heads") : _NAMES.index("steps")],
 }
 

@@ -128,7 +128,8 @@ class Trainer:
             own = noise.derive(seed, number)
             time = noise.derive(own, 0)[0] % self.settings.window
             at_once = jax.tree.map(lambda leaf: leaf[:, time], seen)
-            return encoder.contrast(at_once, noise.derive(own, 1))
+            following = jax.tree.map(lambda leaf: leaf[:, time + 1], seen)  # or, last, itself
+            return encoder.contrast(at_once, following, noise.derive(own, 1))
 
         if agent.encoder.signers:
             numbers, each = jnp.arange(_CONTRASTED_STEPS), jax.vmap(contrast, (None, 0))

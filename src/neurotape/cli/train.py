@@ -11,7 +11,7 @@ from neurotape.sequences import settings as sequences
 app = App(name="train", help="Train a model on a task.")
 
 _DATA = "A name from `neurotape list`, or a file of examples."
-_WORLD = "memory-game, or a Gymnasium environment as gym:ID or gym:module:ID."
+_WORLD = "A name from `neurotape list`, or a Gymnasium environment as gym:ID or gym:module:ID."
 
 
 def _add(model: str, about: str, overrides: Any, tasks: str) -> None:

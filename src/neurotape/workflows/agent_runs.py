@@ -16,10 +16,11 @@ from neurotape.agents import presets
 from neurotape.agents.collectors import Compiled, Gym
 from neurotape.agents.learner import AgentLearner, Task
 from neurotape.agents.presets import GAME
-from neurotape.agents.settings import MODELS, Settings
+from neurotape.agents.settings import FIRST_PERSON, MODELS, Settings
 from neurotape.data.glyph_files import SIDE, Glyphs, read_glyphs
 from neurotape.errors import UserError, unknown
 from neurotape.runs.spec import Spec
+from neurotape.workflows import first_person_runs
 from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout, Part
 from neurotape.worlds.memory_game import MemoryGame
@@ -51,11 +52,14 @@ def plan(
     model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
 ) -> tuple[Spec, str]:
     """The spec, and a line that says what was read and what will learn it."""
-    if not (isinstance(task, str) and (task == GAME or task.startswith(gym.PREFIX))):
-        raise unknown("task", str(task), [GAME, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"])
+    if not (isinstance(task, str) and (task in (GAME, *FIRST_PERSON) or task.startswith(gym.PREFIX))):
+        raise unknown("task", str(task), [GAME, *FIRST_PERSON, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"])
     chosen = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
     values = presets.resolve(model, task, preset, chosen)
-    if task != GAME:
+    if task in FIRST_PERSON:
+        surroundings = Surroundings(first_person_runs.layout(values["view"]))
+        read = f"the {values['size']} size, seen in {values['view']}×{values['view']} pixels"
+    elif task != GAME:
         surroundings = Surroundings(Layout.of(gym.make(task)))
         spaces = surroundings.layout.spaces
         read = f"observations of {len(spaces.images)} images, {len(spaces.categories)} categories"
@@ -117,6 +121,8 @@ def settings_of(spec: Spec) -> Settings:
 def build(spec: Spec) -> AgentLearner:
     """Nothing is read or imported until training or evaluation needs it."""
     settings, kept = settings_of(spec), Surroundings.of(spec)
+    if spec.task in FIRST_PERSON:
+        return AgentLearner(spec.model, first_person_runs.task(spec.task, settings), settings)
     if spec.task != GAME:
 
         def environments(count: int) -> Gym:

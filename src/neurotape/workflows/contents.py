@@ -10,6 +10,7 @@ from neurotape.sequences import curriculum, settings
 from neurotape.workflows import capacity
 from neurotape.workflows.catalogue import MODELS
 from neurotape.workflows.study_plan import builtin_studies
+from neurotape.worlds.first_person.catalogue import TASKS as FIRST_PERSON
 from neurotape.worlds.memory_game import MemoryGame
 
 
@@ -23,6 +24,7 @@ def contents() -> dict[str, dict[str, str]]:
         },
         f"train {'|'.join(AGENTS)}": {
             GAME: MemoryGame.__doc__ or "",
+            **{name: task.__doc__ or "" for name, task in FIRST_PERSON.items()},
             "gym:ID": "Any Gymnasium environment; gym:module:ID imports the module first.",
         },
         "presets": PRESETS,

@@ -42,8 +42,16 @@ class World(eqx.Module):
     @abstractmethod
     def spaces(self) -> Spaces: ...
 
+    @property
+    def shortest(self) -> int:
+        """The fewest steps in an episode. A window no longer than this needs only one reset."""
+        return 1
+
     @abstractmethod
     def reset(self, key: PRNGKeyArray) -> tuple[Any, Observation]: ...
+
+    def first_reset(self, key: PRNGKeyArray) -> tuple[Any, Observation]:
+        return self.reset(key)
 
     @abstractmethod
     def step(self, state: Any, action: Action, key: PRNGKeyArray) -> tuple[Any, Outcome]: ...

@@ -1,0 +1,1 @@
+"""Five tasks seen in the first person, and the ray-caster that draws them."""
