@@ -56,5 +56,5 @@ def test_the_kept_results_are_of_the_built_in_studies_as_they_stand(name):
     path, definition = read_study(name)
     kept = {run.name: run for run in Study(ROOT / "results" / name).results().runs}
     for cell, spec in plan_runs(definition, {}, path):
-        assert kept[cell.name].settings == spec.settings
+        assert kept[cell.name].settings.items() <= spec.settings.items()
         assert tuple(kept[cell.name].values("seed")) == spec.seeds

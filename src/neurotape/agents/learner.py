@@ -42,7 +42,7 @@ class Task(NamedTuple):
     description: str  # of where it is scored
     episodes: int = EPISODES
     side_by_side: int = 64  # environments in an evaluation
-    more_figures: Callable[[Agent, PRNGKeyArray, int], dict[str, Any]] = lambda *_: {}
+    more_figures: Callable[..., dict[str, Any]] = lambda *_: {}  # of agent, score, key, episodes
 
 
 def make_agent(model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> Agent:
@@ -153,4 +153,8 @@ def score(agent: Agent, task: Task, key: PRNGKeyArray, episodes: int) -> dict[st
         cut_off += sum(len(own) < each for own in returns)
     sampled, greedy = (float(np.mean(own)) for own in kept)
     scores = {"score": sampled, "greedy": greedy, "episodes": len(kept[0]), "cut_off": cut_off}
-    return {"metric": METRIC, "on": task.description} | scores | task.more_figures(agent, key, episodes)
+    return (
+        {"metric": METRIC, "on": task.description}
+        | scores
+        | task.more_figures(agent, sampled, key, episodes)
+    )

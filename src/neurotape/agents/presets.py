@@ -88,6 +88,7 @@ _OUR_FIRST_PERSON: Values = _LONG | {
     "window": 20,
     "discount": 0.92,
     "trace_decay": 0.8,
+    "entropy": 0.04,
 }
 _PAPER_GAME: Values = {"image_size": 32, "width": 100, "retroactive": False, "steps": 600_000_000}
 _PAPER_GAME |= {"discount": 1.0, "trace_decay": 0.8}
@@ -123,7 +124,9 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
     if "clip" in chosen and settings.algo != "ppo":
         raise UserError("clip is PPO's; leave it out, or give --algo ppo")
     if settings.reward_recall and "reward_recall" in names and not settings.shortcuts:
-        raise UserError("reward_recall needs the rewards that shortcuts stores; use both or neither")
+        raise UserError(
+            "reward_recall needs the rewards that shortcuts stores; use both or neither"
+        )
     if settings.environments % settings.minibatches:
         raise UserError(
             f"{settings.environments} environments do not split into {settings.minibatches} "

@@ -27,7 +27,8 @@ from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
 from neurotape.sequences.soap import scale_by_soap
 
-_CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told apart
+# Steps of a window at which the environments' images are told apart, by the kind of signature.
+_CONTRASTED_STEPS = {"shape": 3, "colours": 1}
 
 Chosen = Int[Array, " chosen"]  # environments
 
@@ -132,7 +133,8 @@ class Trainer:
             return encoder.contrast(at_once, following, noise.derive(own, 1))
 
         if agent.encoder.signers:
-            numbers, each = jnp.arange(_CONTRASTED_STEPS), jax.vmap(contrast, (None, 0))
+            numbers = jnp.arange(_CONTRASTED_STEPS[self.settings.signature_of])
+            each = jax.vmap(contrast, (None, 0))
             signers = jax.grad(lambda own: each(own, numbers).mean())(agent.encoder).signers
             gradients = eqx.tree_at(lambda own: own.encoder.signers, gradients, signers)
         return self._updated(training, "predictor", gradients, self.settings.predictor_rate), loss

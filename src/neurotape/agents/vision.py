@@ -5,10 +5,11 @@ from typing import final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray, UInt8
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from neurotape.agents.networks import Mlp, Vector, linear
 from neurotape.agents.settings import Settings
+from neurotape.worlds.world import Pixels, planes_of
 
 Image = Float[Array, "channels side side"]
 
@@ -17,9 +18,9 @@ _STRIDES = (2, 1, 2, 1, 2, 1)
 _SHRINKING = 8
 
 
-def resized(image: UInt8[Array, "height width channels"], side: int) -> Image:
+def resized(image: Pixels, side: int) -> Image:
     """From 0 to 1."""
-    planes = jnp.moveaxis(image, -1, 0) / 255
+    planes = planes_of(image) / 255
     for _ in range(2):  # along the last axis each time, which spares a CPU large transposes
         if planes.shape[-1] != side:
             planes @= jax.image.resize(

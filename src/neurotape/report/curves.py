@@ -9,7 +9,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from neurotape.report.drawing import as_svg, colour, dashes
 from neurotape.report.statistics import share_interval
+from neurotape.report.tables import LABELS
 from neurotape.workflows.results import Results, RunResults, Sweep
+from neurotape.worlds.first_person.catalogue import SCRIPTS
 
 _LEAST_BITS = 1e-3
 
@@ -80,12 +82,37 @@ def by_size_svg(runs: Sequence[RunResults]) -> Figure:
     return _legend(figure, runs)
 
 
+def _script_lines(axes: Axes, runs: Sequence[RunResults]) -> None:
+    if len({(run.task, run.settings.get("size")) for run in runs}) == 1:
+        for name in SCRIPTS:
+            if values := [value for run in runs for value in run.values(name)]:
+                axes.axhline(np.mean(values), color="0.5", linestyle=":", linewidth=1)
+                place = {"transform": axes.get_yaxis_transform(), "va": "bottom"}
+                axes.text(0.01, np.mean(values), name, color="0.4", **place)
+
+
+@as_svg
+def against_svg(runs: Sequence[RunResults], setting: str) -> Figure:
+    """Final figures against a setting, whose values are evenly spaced."""
+    names = [name for name in ("score", "goal_kept") if all(run.values(name) for run in runs)]
+    figure, (panels,) = _figure([], 1, max(len(names), 1))
+    for axes, name in zip(panels, names, strict=False):
+        for place, run in enumerate(runs):
+            axes.plot([place] * len(run.trials), run.values(name), ".", color=colour(0), alpha=0.4)
+        axes.plot([np.mean(run.values(name)) for run in runs], "o-", color=colour(0))
+        axes.set_xticks(range(len(runs)), [str(run.settings[setting]) for run in runs])
+        axes.set(xlabel=setting, ylabel=LABELS[name])
+    _script_lines(panels[0], runs)
+    return figure
+
+
 @as_svg
 def returns_svg(runs: Sequence[RunResults]) -> Figure:
     figure, ((axes,),) = _figure(runs, 1, 1)
     figure.set_size_inches(7, figure.get_figheight() + 0.8)
     for index, run in enumerate(runs):
         _plot(axes, index, run.steps, np.array(run.curves["return"]), "o" * (len(run.steps) == 1))
+    _script_lines(axes, runs)
     axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _legend(figure, runs)

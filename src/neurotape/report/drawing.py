@@ -1,5 +1,6 @@
-"""What all figures share: one style, and SVG in which text stays text."""
+"""What all figures share: one style, SVG in which text stays text, and animation."""
 
+import base64
 import io
 import warnings
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import ParamSpec
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from PIL.Image import Image
 
 Arguments = ParamSpec("Arguments")
 
@@ -33,6 +35,15 @@ def colour(index: int) -> str:
 
 def dashes(index: int) -> str:
     return _DASHES[index // len(_COLOURS) % len(_DASHES)]
+
+
+def as_gif(frames: list[Image], milliseconds: int) -> str:
+    """As a data URI."""
+    data = io.BytesIO()
+    frames[0].save(
+        data, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
+    )
+    return f"data:image/gif;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Markup]:

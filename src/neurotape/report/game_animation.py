@@ -1,21 +1,16 @@
 """A game as a GIF: the board, the card seen and its reconstruction, and where the heads read."""
 
-import base64
-import io
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from PIL import Image, ImageDraw
 
-from neurotape.agents import acting
+from neurotape.agents.acting import Situation, Step
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
-from neurotape.memory.episodic import Episodes
-from neurotape.report.drawing import colour
-from neurotape.rl import noise
+from neurotape.agents.recording import read_from, record
+from neurotape.report.drawing import as_gif, colour
 from neurotape.worlds.memory_game import MemoryGame
 
 _CARD, _GAP, _PANEL = 64, 10, 112  # pixels
@@ -23,32 +18,11 @@ _FACE_DOWN = 0.25  # how much of a face-down card's ink shows, for the reader al
 _MILLISECONDS = 900
 
 
-def _evicted(before: Episodes, after: Episodes) -> Array:
-    """Rows up to it have moved down by one."""
-    moved = after.matrix[:, 0] != before.matrix[:, 0]
-    return jnp.max(moved * jnp.arange(len(moved)))
-
-
-@jax.jit
-def _play(agent: Agent, game: MemoryGame) -> dict[str, Array]:
-    def step(now: acting.Situation, time: Array) -> tuple[acting.Situation, dict[str, Any]]:
-        seed = noise.derive(jnp.zeros(2, jnp.uint32), time)
-        after, taken, thought = acting.take_step(agent, game, now, seed, 1.0)
-        seen = {"board": now.world, "image": now.percept.observation.images[0][..., 0] / 255}
-        seen |= {"action": taken.decision.action[0], "reward": taken.reward}
-        if isinstance(agent, Merlin):
-            seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](thought.z))[0]
-        memory = getattr(after.agent, "memory", None)
-        if memory is not None:
-            seen["read"] = thought.read_weights
-            if hasattr(memory, "write_weights"):
-                seen["written"] = memory.write_weights[0]
-            else:
-                seen["evicted"] = _evicted(now.agent.memory, memory)
-        return after, seen
-
-    start = acting.begin(agent, game, jax.random.key(0))
-    return jax.lax.scan(step, start, jnp.arange(game.longest))[1]
+def _note(agent: Agent, now: Situation, step: Step, thought: Any) -> dict[str, Any]:
+    seen = {"board": now.world, "image": now.percept.observation.images[0][..., 0] / 255}
+    if isinstance(agent, Merlin):
+        seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](thought.z))[0]
+    return seen
 
 
 def _picture(ink: np.ndarray, side: int) -> Image.Image:
@@ -86,25 +60,13 @@ def _frame(seen: Any, faces: np.ndarray, pointing: np.ndarray, caption: str) -> 
 
 
 def game_gif(agent: Agent, game: MemoryGame) -> str:
-    """As a data URI."""
-    played, frames = jax.device_get(_play(agent, game)), []
-    faces = game.glyphs.images[played["board"].faces[0]]
-    holds = np.zeros((played["read"].shape[2] if "read" in played else 0, game.cards))
-    for move in range(game.longest):
-        seen = jax.tree.map(lambda leaf, move=move: leaf[move], played)
-        pointing = seen["read"] @ holds if "read" in seen else np.zeros((0, game.cards))
-        looked = np.arange(game.cards) == seen["board"].turned  # `holds` has each row's card
-        if "written" in seen:
-            holds += seen["written"][:, None] * (looked[None] - holds)
-        elif "evicted" in seen:
-            holds = np.vstack([looked, np.delete(holds, seen["evicted"], axis=0)])
-        caption = f"after move {move} of {game.longest}: {played['reward'][:move].sum():.0f} pairs"
+    moments, frames = record(agent, game, jax.random.key(0), _note), []
+    faces, rewards = game.glyphs.images[moments.before.faces[0]], moments.step.reward
+    looked = moments.before.turned[:, None] == np.arange(game.cards)[None]
+    for move, pointing in enumerate(read_from(moments, range(game.longest)) @ looked):
+        seen = jax.tree.map(lambda leaf, move=move: leaf[move], moments.noted)
+        caption = f"after move {move} of {game.longest}: {rewards[:move].sum():.0f} pairs"
         frames.append(_frame(seen, faces, pointing, caption))
-    last = {"board": seen["board"]._replace(turned=seen["action"])}
-    caption = f"the end: {played['reward'].sum():.0f} pairs"
-    frames.append(_frame(last, faces, np.zeros((0, game.cards)), caption))
-    data = io.BytesIO()
-    frames[0].save(
-        data, "GIF", save_all=True, append_images=frames[1:], duration=_MILLISECONDS, loop=0
-    )
-    return f"data:image/gif;base64,{base64.b64encode(data.getvalue()).decode()}"
+    last = {"board": seen["board"]._replace(turned=moments.step.decision.action[-1, 0])}
+    frames.append(_frame(last, faces, pointing[:0], f"the end: {rewards.sum():.0f} pairs"))
+    return as_gif(frames, _MILLISECONDS)

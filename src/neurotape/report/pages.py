@@ -6,9 +6,10 @@ from typing import Any
 from neurotape.errors import UserError
 from neurotape.nvm.programs.listing import lines
 from neurotape.report import tables
-from neurotape.report.curves import by_size_svg, learning_svg, returns_svg, sweep_svg
+from neurotape.report.curves import against_svg, by_size_svg, learning_svg, returns_svg, sweep_svg
 from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
+from neurotape.report.first_person import pictures_of
 from neurotape.report.game_animation import game_gif
 from neurotape.report.html import write_page
 from neurotape.report.sequence_episode import episode_of
@@ -20,6 +21,8 @@ from neurotape.workflows.studies import Study
 from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_sequences import TrainedSequences
 from neurotape.workflows.training import load
+from neurotape.worlds.first_person.task import FirstPerson
+from neurotape.worlds.memory_game import MemoryGame
 
 
 def write_report(
@@ -73,13 +76,17 @@ def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[d
 
 def _details(run: Run, results: RunResults, graph: Path | str | None) -> dict[str, Any]:
     details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
-    details |= dict.fromkeys(["best", "diagram", "trace", "sequence", "game"])
+    details |= dict.fromkeys(["best", "diagram", "trace", "sequence", "game", "world"])
     if not results.trials:
         return details
     if isinstance(run, TrainedSequences):
         return details | {"sequence": episode_of(run, graph)}
     if isinstance(run, TrainedAgent):
-        return details | {"game": game_gif(run.agent, game)} if (game := run.game()) else details
+        world = run.world()
+        if isinstance(world, FirstPerson):
+            return details | {"world": pictures_of(run.agent, world)}
+        game = game_gif(run.agent, world) if isinstance(world, MemoryGame) else None
+        return details | {"game": game}
     assert isinstance(run, MachineRun)
     if isinstance(run, Induced):
         details["best"] = next(trial for trial in results.trials if trial["seed"] == run.best_seed)
@@ -100,7 +107,8 @@ def _figures(results: Results) -> list[dict[str, Any]]:
         testable = len(runs) == 2 and min(map(len, values)) > 1
         supervised = [run for run in runs if "success" in run.curves]
         scored = [run for run in supervised if run.trials]
-        svgs = [learning_svg(supervised)] if supervised else []
+        svgs = [against_svg(runs, figure.against)] if figure.against else []
+        svgs += [learning_svg(supervised)] if supervised else []
         if agents := [run for run in runs if "return" in run.curves]:
             svgs.append(returns_svg(agents))
         if others := [run for run in runs if "train_sampled" in run.curves]:

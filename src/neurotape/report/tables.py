@@ -14,6 +14,10 @@ LABELS = {
     "heldout_greedy": "greedy success, held-out inputs",
     "heldout_sampled": "sampled success, held-out inputs",
     "greedy": "score when greedy",
+    "memoryless": "memoryless script",
+    "oracle": "oracle",
+    "gap_closed": "share of the gap closed",
+    "goal_kept": "far goal read from z",
     "bits": "bits per sequence",
     "lesson": "lesson reached",
     "lesson_score": "score on that lesson",
@@ -25,7 +29,14 @@ def comparison_table(results: Results) -> Table:
     above = f"above {results.threshold}"
     rows = [_comparison_row(run, results, above) for run in results.runs]
     order = ["run", "published", above, "95% CI, trials", "mean", "95% CI, mean"]
-    order += ["diverged", "worst task", "held-out greedy", "lesson", "at the largest size"]
+    order += [
+        "gap closed",
+        "diverged",
+        "worst task",
+        "held-out greedy",
+        "lesson",
+        "at the largest size",
+    ]
     order += ["median steps", "mean seconds"]
     headers = [header for header in order if any(row.get(header) for row in rows)]
     return headers, [[row.get(header, "") for header in headers] for row in rows]
@@ -51,6 +62,8 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
         row |= {above: "", "95% CI, trials": ""}
     if failures := run.values("failure"):
         row["diverged"] = str(len(failures))
+    if closed := run.values("gap_closed"):
+        row["gap closed"] = f"{fmean(closed):.2f}"
     if held_out := run.values("heldout_greedy"):
         row["held-out greedy"] = f"{fmean(held_out):.3f}"
     if lessons := run.values("lesson"):

@@ -52,8 +52,12 @@ def plan(
     model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
 ) -> tuple[Spec, str]:
     """The spec, and a line that says what was read and what will learn it."""
-    if not (isinstance(task, str) and (task in (GAME, *FIRST_PERSON) or task.startswith(gym.PREFIX))):
-        raise unknown("task", str(task), [GAME, *FIRST_PERSON, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"])
+    if not (
+        isinstance(task, str) and (task in (GAME, *FIRST_PERSON) or task.startswith(gym.PREFIX))
+    ):
+        raise unknown(
+            "task", str(task), [GAME, *FIRST_PERSON, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"]
+        )
     chosen = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
     values = presets.resolve(model, task, preset, chosen)
     if task in FIRST_PERSON:

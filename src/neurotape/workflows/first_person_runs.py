@@ -5,16 +5,19 @@ from typing import Any
 
 from jaxtyping import PRNGKeyArray
 
+from neurotape.agents import probes
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.learner import Task
+from neurotape.agents.merlin import Merlin
 from neurotape.agents.settings import Settings
 from neurotape.worlds.first_person.catalogue import TASKS, scripted_returns
+from neurotape.worlds.first_person.goal_maze import GoalMaze
 from neurotape.worlds.first_person.motion import ACTIONS
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.layout import Layout, Part
 
-_EPISODES = 512
+_EPISODES, _FEWEST_SCRIPTED = 1024, 64
 
 
 def layout(view: int) -> Layout:
@@ -31,8 +34,15 @@ def world(name: str, settings: Settings) -> FirstPerson:
 def task(name: str, settings: Settings) -> Task:
     tested = world(name, settings)
 
-    def more_figures(agent: Agent, key: PRNGKeyArray, episodes: int) -> dict[str, Any]:
-        return scripted_returns(tested, key, episodes)
+    def more_figures(
+        agent: Agent, score: float, key: PRNGKeyArray, episodes: int
+    ) -> dict[str, Any]:
+        figures = scripted_returns(tested, key, max(episodes, _FEWEST_SCRIPTED))
+        gap = figures["oracle"] - figures["memoryless"]
+        figures["gap_closed"] = (score - figures["memoryless"]) / gap
+        if isinstance(agent, Merlin) and isinstance(tested, GoalMaze):
+            figures["goal_kept"] = probes.goal_kept(agent, tested, key)
+        return figures
 
     return Task(
         tested.spaces,

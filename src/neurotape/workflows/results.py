@@ -16,6 +16,7 @@ class Figure(msgspec.Struct, forbid_unknown_fields=True):
     title: str
     runs: list[str]
     histogram: bool = False
+    against: str = ""  # a setting, to plot final scores against
 
 
 class Sweep(msgspec.Struct):

@@ -109,4 +109,6 @@ def plan_runs(
         for name in figure.runs:
             if name not in planned:
                 raise unknown(f"run in the figure {figure.title!r}:", name, planned)
+            if figure.against and figure.against not in (own := planned[name][1].settings):
+                raise unknown(f"setting in the figure {figure.title!r}:", figure.against, own)
     return list(planned.values())

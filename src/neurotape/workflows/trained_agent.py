@@ -20,7 +20,9 @@ from neurotape.runs.folder import Row
 from neurotape.workflows import agent_runs
 from neurotape.workflows.agent_runs import Surroundings
 from neurotape.workflows.run import Input, ModelRun
+from neurotape.worlds import gym
 from neurotape.worlds.pen_strokes import generated
+from neurotape.worlds.world import World
 
 
 @final
@@ -75,9 +77,9 @@ class TrainedAgent(ModelRun):
             description=f"{task.description}; give --glyphs for {kept.glyphs_name}"
         )
 
-    def game(self) -> Any:
-        """The Memory Game that the run is scored on, if that is its task."""
-        collector = self.task_on(None).tested(1) if self.spec.task == GAME else None
+    def world(self) -> World | None:
+        """Where the run is scored, unless that is a Gymnasium environment."""
+        collector = None if self.spec.task.startswith(gym.PREFIX) else self.task_on(None).tested(1)
         return collector.world if isinstance(collector, Compiled) else None
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:

@@ -5,13 +5,28 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Integer, PRNGKeyArray, UInt8, UInt32
 
 from neurotape.rl.actions import Action, Actions
 
+# Or red, green and blue packed from the lowest byte up, which a CPU handles far faster.
+Pixels = UInt8[Array, "height width channels"] | UInt32[Array, "height width"]
+
+
+def planes_of(image: Pixels) -> Integer[Array, "channels height width"]:
+    if image.dtype == jnp.uint32:
+        return image[None] >> jnp.arange(0, 24, 8, dtype=jnp.uint32)[:, None, None] & 255
+    return jnp.moveaxis(image, -1, 0)
+
+
+def rgb_of(packed: UInt32[ArrayLike, "*shape"]) -> UInt8[np.ndarray, "*shape 3"]:
+    return (np.asarray(packed)[..., None] >> np.uint32([0, 8, 16])).astype(np.uint8)
+
 
 class Observation(NamedTuple):
-    images: tuple[UInt8[Array, "height width channels"], ...]
+    images: tuple[Pixels, ...]
     categories: Int[Array, " categories"]
     reals: Float[Array, " reals"]
 

@@ -1,6 +1,6 @@
 """Goal finding (Wayne et al. 2018, Figures 2 and 3)."""
 
-from typing import NamedTuple, final
+from typing import ClassVar, NamedTuple, final
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
@@ -28,6 +28,8 @@ class Maze(NamedTuple):
 class GoalMaze(FirstPerson):
     """Find the goal in a new maze; then return to it, from random places."""
 
+    returns_to_goals: ClassVar[bool] = True
+
     @property
     def cells(self) -> int:
         return 7 if self.paper else 3
@@ -44,7 +46,10 @@ class GoalMaze(FirstPerson):
         where, which_way = noise.uniform(seed, (2,))
         goal = maze.goal.astype(int)
         later = 1 + (where * (self.cells**2 - 1)).astype(int)
-        place, heading = self._centre(goal[0] * self.cells + goal[1] + later), any_heading(which_way)
+        place, heading = (
+            self._centre(goal[0] * self.cells + goal[1] + later),
+            any_heading(which_way),
+        )
         going = jnp.round(heading / TURN).astype(int) // 2
         return Body.standing(place, heading), maze._replace(cell=place.astype(int), going=going)
 

@@ -92,12 +92,16 @@ class LatentLearning(FirstPerson):
             jnp.concatenate([facts.shapes, jnp.full(len(facts.apples), BALL)]),
         )
         grey = grey_decor()
-        decor = Decor(grey.wall, jnp.where(distracted, colour(0.3, 0.4, 0.4), grey.floor), grey.pattern)
+        decor = Decor(
+            grey.wall, jnp.where(distracted, colour(0.3, 0.4, 0.4), grey.floor), grey.pattern
+        )
         return Scene(jnp.where(distracted, open_room(cells), tee), decor, sprites)
 
     def judge(self, state: State) -> Verdict:
         tee, place = state.facts, state.body.place
-        eaten = tee.uneaten & (distance(tee.apples, place) < self.reach) & (tee.phase == _DISTRACTED)
+        eaten = (
+            tee.uneaten & (distance(tee.apples, place) < self.reach) & (tee.phase == _DISTRACTED)
+        )
         chose = (tee.phase == _TESTED) & (jnp.abs(place[0] - self.cells / 2) > self.cells / 2 - 0.7)
         right = chose & ((place[0] > self.cells / 2) == tee.cued)
         over = (state.time + 1 == self.phases[0]) | (state.time + 1 == self.shortest)

@@ -50,7 +50,7 @@ def move(walls: Walls, body: Body, action: Int[Array, ""], pace: float) -> Body:
         place[axis] = jnp.clip(place[axis] + stride[axis], low, high)
     moved = jnp.stack(place)
     velocity = jnp.sum(axes * (moved - body.place)[None], axis=1) / (pace * STRIDE)
-    return Body(moved, heading, jnp.append(velocity, turn))
+    return Body(moved, heading, jnp.append(jnp.clip(velocity, -1, 1), turn))
 
 
 def steer(walls: Walls, body: Body, target: Point, close: float, pace: float) -> Int[Array, ""]:

@@ -1,6 +1,6 @@
 """A view of a scene. Each column's ray meets every grid line at once, so nothing loops or gathers.
 
-A pixel is one packed integer until the end, which keeps all the work on pixels in one fused pass.
+A pixel is one packed integer, which keeps all the work on pixels in one fused pass.
 """
 
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, UInt8
+from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from neurotape.worlds.first_person.motion import Body, facing
 from neurotape.worlds.first_person.scene import (
@@ -113,7 +113,7 @@ def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour,
     return jnp.where(height < 0, floor, pixels), wall.depth
 
 
-def render(scene: Scene, body: Body, side: int) -> UInt8[Array, "side side 3"]:
+def render(scene: Scene, body: Body, side: int) -> UInt32[Array, "side side"]:
     """The view spans 90° each way."""
     screen = jnp.asarray(1 - (2 * np.arange(side, dtype=np.float32) + 1) / side)  # left, or up
     axes, sprites = facing(body.heading), scene.sprites
@@ -127,4 +127,4 @@ def render(scene: Scene, body: Body, side: int) -> UInt8[Array, "side side 3"]:
         across, up = (screen * ahead - left) * scale, (_EYE + screen * ahead) * scale - 1
         shown = _inside(shape, across, up) & (ahead > _NEAREST) & (ahead < nearest)
         pixels, nearest = jnp.where(shown, paint, pixels), jnp.where(shown, ahead, nearest)
-    return jax.lax.bitcast_convert_type(pixels, jnp.uint8)[..., :3]
+    return pixels

@@ -60,9 +60,10 @@ def colour(hue: ArrayLike, saturation: ArrayLike = 1.0, value: ArrayLike = 1.0) 
 def shaded(colours: Colour, light: Float[Array, "*shape"] | float) -> Colour:
     """Red and blue are multiplied at once."""
     light = jnp.asarray(256 * light).astype(jnp.uint32)
-    return ((colours & 0xFF00FF) * light & jnp.uint32(0xFF00FF00) | (
-        (colours & 0xFF00) * light & 0xFF0000
-    )) >> 8
+    return (
+        (colours & 0xFF00FF) * light & jnp.uint32(0xFF00FF00)
+        | ((colours & 0xFF00) * light & 0xFF0000)
+    ) >> 8
 
 
 def grey_decor() -> Decor:

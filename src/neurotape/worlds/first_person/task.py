@@ -44,6 +44,7 @@ class FirstPerson(World):
     bootstrapped: bool = eqx.field(static=True, default=False)  # at an episode's deadline
     staggered: bool = eqx.field(static=True, default=False)
     reach: ClassVar[float] = 0.45  # within this of a place, the body is there
+    returns_to_goals: ClassVar[bool] = False  # so that later trips can be shorter
 
     @property
     @abstractmethod

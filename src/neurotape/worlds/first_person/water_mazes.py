@@ -45,6 +45,7 @@ class WaterMazes(FirstPerson):
     """Visit rooms of different colours in turn, and find each one's hidden platform again."""
 
     reach: ClassVar[float] = 0.6  # a platform's radius
+    returns_to_goals: ClassVar[bool] = True
 
     @property
     def rooms(self) -> int:
@@ -81,7 +82,9 @@ class WaterMazes(FirstPerson):
         inside = jnp.hypot(east, north) < _RING / 2
         ahead = facing(body.heading)[0]
         lead = jnp.where(east * ahead[1] < north * ahead[0], -_LEAD, _LEAD)  # the way it is going
-        searched = jnp.where(inside, body.place + _RING * ahead, _on_ring(jnp.arctan2(north, east) + lead))
+        searched = jnp.where(
+            inside, body.place + _RING * ahead, _on_ring(jnp.arctan2(north, east) + lead)
+        )
         return jnp.where(pools.found[pools.room] & remembers, self.goals(pools)[0], searched)
 
     def goals(self, facts: Pools) -> Float[Array, "goals 2"]:

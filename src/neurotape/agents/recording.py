@@ -1,0 +1,71 @@
+"""One episode of an agent in a compiled world, with what it thought: the matter of pictures."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from neurotape.agents import acting
+from neurotape.agents.acting import Situation, Step
+from neurotape.agents.agent import Agent
+from neurotape.agents.merlin import Merlin
+from neurotape.memory import episodic
+from neurotape.rl import noise
+from neurotape.worlds.world import World
+
+
+class Moment(NamedTuple):
+    before: Any  # the world's state
+    step: Step
+    thought: Any
+    written: Array | None  # the DNC's write weights, or the episodic row that made room
+    noted: Any
+
+
+def _written(agent: Agent, now: Situation, after: Situation, step: Step, thought: Any) -> Any:
+    memory = getattr(after.agent, "memory", None)
+    if isinstance(agent, Merlin):
+        return step.decision.record.evicted if agent.settings.memory else None
+    if isinstance(memory, episodic.Episodes):
+        return episodic.least_used(episodic.note_reads(now.agent.memory, thought.read_weights))
+    return memory and memory.write_weights[0]
+
+
+def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Any = lambda *_: None) -> Moment:
+    """Over time. `note(agent, situation, step, thought)` may add to each moment."""
+
+    def play(agent: Agent, own: World) -> Moment:
+        def step(now: Situation, time: Array) -> tuple[Situation, Moment]:
+            seed = noise.derive(jax.random.key_data(key), time + 100)
+            after, taken, thought = acting.take_step(agent, own, now, seed, 1.0)
+            seen = now, taken, thought
+            written = _written(agent, now, after, taken, thought)
+            return after, Moment(now.world, taken, thought, written, note(agent, *seen))
+
+        return jax.lax.scan(step, acting.begin(agent, own, key), jnp.arange(world.longest))[1]
+
+    moments = jax.device_get(jax.jit(play)(agent, world))
+    return jax.tree.map(lambda leaf: leaf[: np.argmax(moments.step.ended) + 1], moments)
+
+
+def read_from(moments: Moment, times: Sequence[int]) -> Float[np.ndarray, "times heads steps"]:
+    """At these times, each head's weight on what each step wrote."""
+    length = len(moments.step.reward)
+    if moments.written is None:
+        return np.zeros((len(times), 0, length))
+    weights, read = moments.thought.read_weights, []
+    held = np.zeros((weights.shape[2], length), np.float32)
+    order = list(range(len(held)))  # of an episodic memory's rows, so that `held` need not move
+    for time, written in enumerate(moments.written):
+        if time in times:
+            read.append(weights[time] @ held[order])
+        if written.ndim:
+            held *= 1 - written[:, None]
+            held[:, time] = written
+        else:
+            order.insert(0, order.pop(written))
+            held[order[0]] = np.arange(length) == time
+    return np.array(read)
