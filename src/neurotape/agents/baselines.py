@@ -7,7 +7,16 @@ import jax
 from jaxtyping import PRNGKeyArray
 
 from neurotape.agents.agent import Agent, Verdict
-from neurotape.agents.networks import Actor, Mlp, Vector, joined, linear, make_lstm, slow_to_forget
+from neurotape.agents.networks import (
+    Actor,
+    Mlp,
+    Products,
+    Vector,
+    joined,
+    linear,
+    make_lstm,
+    slow_to_forget,
+)
 from neurotape.agents.reader import Reader, Reading, RowShape
 from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
@@ -125,6 +134,7 @@ class Baseline(Agent):
 
     encoder: Encoder
     core: LstmCore | MemoryCore | DncCore
+    products: Products
     actor: Actor
     critic: Mlp
     noise_size: int = eqx.field(static=True)
@@ -133,7 +143,8 @@ class Baseline(Agent):
         keys, core = jax.random.split(key, 4), CORES[model]
         self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
         self.core = core(self.encoder, settings, keys[1])  # type: ignore[assignment]
-        sizes = [self.encoder.size + self.core.size, settings.head_units]
+        self.products = Products(self.encoder.size + self.core.size, settings, key)
+        sizes = [self.products.size, settings.head_units]
         self.actor = Actor(sizes[0], spaces.actions.parameters, settings, keys[2])
         self.critic = Mlp([*sizes, 1], 0.1, key=keys[3])
 
@@ -145,4 +156,5 @@ class Baseline(Agent):
         return state, thought._replace(features=joined(*encoded, thought.features))
 
     def judge(self, thought: Thought) -> Verdict:
-        return Verdict(self.actor(thought.features), self.critic(thought.features)[0])
+        features = self.products(thought.features)
+        return Verdict(self.actor(features), self.critic(features)[0])

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
 from neurotape.agents.agent import Agent, Decision, Verdict, marked, where
-from neurotape.agents.networks import Actor, Mlp, Vector, joined, make_lstm
+from neurotape.agents.networks import Actor, Mlp, Products, Vector, joined, make_lstm
 from neurotape.agents.predictor import Normal, Predictor
 from neurotape.agents.reader import Reader, Reading, RowShape
 from neurotape.agents.senses import Encoder, Encoding, Percept, feedback_size
@@ -16,7 +16,7 @@ from neurotape.agents.settings import Settings
 from neurotape.agents.unrolling import unroll
 from neurotape.memory import episodic
 from neurotape.memory.products import Weights
-from neurotape.rl.actions import Scalar
+from neurotape.rl.actions import Parameters, Scalar
 from neurotape.sequences.controllers import ControllerState, Lstm
 from neurotape.worlds.world import Spaces
 
@@ -63,6 +63,7 @@ class Policy(eqx.Module):
     reader: Reader | None
     actor: Actor
     critic: Mlp | None
+    products: Products
 
     def __init__(
         self, row: RowShape, spaces: Spaces, settings: Settings, key: PRNGKeyArray
@@ -72,9 +73,14 @@ class Policy(eqx.Module):
         self.reader, reads = (reader, reader.size) if settings.memory else (None, 0)
         inputs = row.state + feedback_size(spaces) * settings.shortcuts + reads
         self.lstm = make_lstm(inputs, settings, keys[1])
-        self.actor = Actor(inputs + hidden, spaces.actions.parameters, settings, keys[2])
-        critic = Mlp([inputs + hidden, settings.head_units, 1], 0.1, key=keys[3])
+        self.products = Products(inputs + hidden, settings, key)
+        self.actor = Actor(self.products.size, spaces.actions.parameters, settings, keys[2])
+        critic = Mlp([self.products.size, settings.head_units, 1], 0.1, key=keys[3])
         self.critic = critic if settings.own_critic else None
+
+    def __call__(self, features: Vector) -> tuple[Parameters, Scalar | None]:
+        features = self.products(features)
+        return self.actor(features), self.critic(features)[0] if self.critic else None
 
 
 def _recall(
@@ -142,9 +148,9 @@ class Merlin(Agent):
         return state._replace(policy=policy), Belief(prior, posterior, z, row, features, weights)
 
     def judge(self, thought: Belief) -> Verdict:
-        policy = self.policy.actor(thought.features)
-        if self.policy.critic:
-            return Verdict(policy, self.policy.critic(thought.features)[0])
+        policy, value = self.policy(thought.features)
+        if value is not None:
+            return Verdict(policy, value)
         value = self.predictor.value(thought.z, self.actions.normalised(policy))
         return Verdict(policy, jax.lax.stop_gradient(value))  # `prediction_loss` trains it
 
@@ -171,9 +177,8 @@ class Merlin(Agent):
             return (after.following(entry), agent._written(memory, entry)), features
 
         features = unroll(step, self, start[1:], (percepts.first, decisions.record), ())
-        critic = self.policy.critic
-        values = jax.vmap(critic)(features)[:, 0] if critic else decisions.value
-        return Verdict(jax.vmap(self.policy.actor)(features), values)
+        policies, values = jax.vmap(self.policy)(features)
+        return Verdict(policies, decisions.value if values is None else values)
 
     def prediction_loss(
         self, start: MerlinState, percepts: Percept, decisions: Decision, returns: Vector
@@ -198,7 +203,7 @@ class Merlin(Agent):
         weight = settings.return_weight
         if not weight:  # the policy may still need a value, but it no longer shapes z
             weight, z = 1.0, jax.lax.stop_gradient(z)
-        log_policy = self.actions.normalised(self.policy.actor(thought.features))
+        log_policy = self.actions.normalised(self.policy(thought.features)[0])
         loss += weight * predictor.return_error(z, log_policy, self.actions.encode(action), return_)
         return loss / max(predictor.decoder.pixels, 1)
 

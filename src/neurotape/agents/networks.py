@@ -47,6 +47,25 @@ class Mlp(eqx.Module):
 
 
 @final
+class Products(eqx.Module):
+    """Products of pairs of projections, which relate what is seen to what is recalled."""
+
+    factors: eqx.nn.Linear | None
+    size: int = eqx.field(static=True)  # of the inputs with their products
+
+    def __init__(self, inputs: int, settings: Settings, key: PRNGKeyArray) -> None:
+        count = settings.head_units * settings.products
+        self.factors = linear(inputs, 2 * count, key=jax.random.fold_in(key, 9)) if count else None
+        self.size = inputs + count
+
+    def __call__(self, x: Vector) -> Vector:
+        if not self.factors:
+            return x
+        left, right = jnp.split(jnp.tanh(self.factors(x)), 2)
+        return joined(x, 2 * left * right)
+
+
+@final
 class Actor(eqx.Module):
     """The policy's parameters. With shortcuts, a linear path lies beside the hidden layer."""
 

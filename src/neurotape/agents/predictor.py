@@ -50,7 +50,7 @@ class Predictor(eqx.Module):
     ) -> None:
         keys, z, hidden = jax.random.split(key, 7), settings.width, settings.units * settings.layers
         heads, actions = settings.predictor_heads, spaces.actions
-        reader = Reader(hidden, heads, row, settings, False, keys[0])
+        reader = Reader(hidden, heads, row, settings, settings.reward_recall, keys[0])
         self.reader, reads = (reader, reader.size) if settings.memory else (None, 0)
         self.prior = Mlp([hidden + reads, 2 * z, 2 * z, 2 * z], 0.1, key=keys[1])
         self.posterior = Mlp([encoded + hidden + reads + 2 * z, 2 * z, 2 * z, 2 * z], key=keys[2])

@@ -10,8 +10,9 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
-from neurotape.agents.signature import Signer
+from neurotape.agents.signature import Signer, hues
 from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized
+from neurotape.errors import UserError
 from neurotape.rl import noise
 from neurotape.rl.actions import Choices, Scalar
 from neurotape.worlds.world import Observation, Spaces
@@ -56,6 +57,7 @@ class Encoder(eqx.Module):
     signers: tuple[Signer, ...]
     spaces: Spaces = eqx.field(static=True)
     side: int = eqx.field(static=True)
+    hues: int = eqx.field(static=True)
     signature_size: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
@@ -66,7 +68,10 @@ class Encoder(eqx.Module):
         self.images = tuple(ImageEncoder(each, settings, keys.pop()) for each in channels)
         self.plain = linear(plain, settings.embedding, key=for_plain) if plain else None
         signed = channels if settings.signature else []
-        self.signers = tuple(Signer(each, settings, keys.pop()) for each in signed)
+        self.hues = settings.signature if settings.signature_of == "hues" else 0
+        if self.hues and set(channels) - {3}:
+            raise UserError("a signature of hues needs RGB images; give --signature-of shape")
+        self.signers = tuple(Signer(each, settings, keys.pop()) for each in signed if not self.hues)
         self.spaces, self.side = spaces, settings.image_size
         self.signature_size = settings.signature * len(signed)
         codes = settings.embedding * (len(channels) + bool(plain))
@@ -79,14 +84,15 @@ class Encoder(eqx.Module):
         if self.plain:
             codes.append(jnp.tanh(self.plain(_plain(percept.observation, self.spaces))))
         signatures = joined(
-            *(sign(image) for sign, image in zip(self.signers, images, strict=False))
+            *(sign(image) for sign, image in zip(self.signers, images, strict=False)),
+            *(hues(image, self.hues) for image in images if self.hues),
         )
         return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), percept.feedback)
 
-    def contrast(self, seen: Observation, following: Observation, seed: noise.Seed) -> Scalar:
+    def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
         """Of a batch of unrelated observations."""
-        each = zip(self.signers, seen.images, following.images, strict=False)
-        return jnp.array([sign.contrast(*both, self.side, seed) for sign, *both in each]).sum()
+        pairs = zip(self.signers, seen.images, strict=False)
+        return jnp.array([sign.contrast(images, self.side, seed) for sign, images in pairs]).sum()
 
 
 @final

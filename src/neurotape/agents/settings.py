@@ -35,14 +35,13 @@ class Settings:
     vision: Literal["dense", "resnet"] = option("resnet", "The image encoder and decoder.")
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
-    signature: Numbers = option(0, "Numbers in an image's code that is learned by contrast.")
-    signature_of: Literal["shape", "colours"] = option(
-        "shape", "What the code keeps: a shape under small warps, or colours from step to step."
-    )
+    signature: Numbers = option(0, "Numbers in the code by which an image is recognised.")
+    signature_of: Literal["shape", "hues"] = option("shape", "A learned code, or a fixed one.")
     units: Size = option(256, "Units in each LSTM layer.")
     layers: Few = option(2, "Layers in each LSTM.")
     long_memory: bool = option(False, "Start the LSTMs' cells forgetting at slow, varied rates.")
     head_units: Size = option(200, "Hidden units of the action and value networks.")
+    products: bool = option(False, "Those networks also multiply their inputs in pairs.")
     shortcuts: bool = option(False, "Store actions and rewards; link them and reads to the policy.")
 
     rows: Size = option(1350, "Rows of memory.")

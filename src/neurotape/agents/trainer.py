@@ -27,8 +27,7 @@ from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
 from neurotape.sequences.soap import scale_by_soap
 
-# Steps of a window at which the environments' images are told apart, by the kind of signature.
-_CONTRASTED_STEPS = {"shape": 3, "colours": 1}
+_CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told apart
 
 Chosen = Int[Array, " chosen"]  # environments
 
@@ -129,12 +128,10 @@ class Trainer:
             own = noise.derive(seed, number)
             time = noise.derive(own, 0)[0] % self.settings.window
             at_once = jax.tree.map(lambda leaf: leaf[:, time], seen)
-            following = jax.tree.map(lambda leaf: leaf[:, time + 1], seen)  # or, last, itself
-            return encoder.contrast(at_once, following, noise.derive(own, 1))
+            return encoder.contrast(at_once, noise.derive(own, 1))
 
         if agent.encoder.signers:
-            numbers = jnp.arange(_CONTRASTED_STEPS[self.settings.signature_of])
-            each = jax.vmap(contrast, (None, 0))
+            numbers, each = jnp.arange(_CONTRASTED_STEPS), jax.vmap(contrast, (None, 0))
             signers = jax.grad(lambda own: each(own, numbers).mean())(agent.encoder).signers
             gradients = eqx.tree_at(lambda own: own.encoder.signers, gradients, signers)
         return self._updated(training, "predictor", gradients, self.settings.predictor_rate), loss
