@@ -77,14 +77,14 @@ _OUR_CARD_GAMES: Values = _LONG | {
 _OUR_FIRST_PERSON: Values = _LONG | {
     "size": "small",
     "view": 32,
-    "image_size": 16,
     "signature": 8,
     "signature_of": "hues",
-    "width": 24,
-    "reward_recall": True,
     "order_reads": False,
+    "rows": 96,
+    "chroma": True,
     "products": True,
-    "return_weight": 30.0,
+    "return_weight": 100.0,
+    "observation_weight": 12.0,
     "predictor_rate": 0.003,
     "environments": 64,
     "window": 20,
@@ -92,6 +92,9 @@ _OUR_FIRST_PERSON: Values = _LONG | {
     "trace_decay": 0.8,
     "entropy": 0.08,
 }
+_OUR_STEPS = {"goal-maze": 10_000_000, "reward-valuation": 6_000_000}
+# Steps are a quarter as long, and episodes many times longer.
+_OUR_PAPER_SIZE: Values = {"rows": 1350, "discount": 0.975, "trace_decay": 0.95, "steps": 10**8}
 _PAPER_GAME: Values = {"image_size": 32, "width": 100, "retroactive": False, "steps": 600_000_000}
 _PAPER_GAME |= {"discount": 1.0, "trace_decay": 0.8}
 
@@ -112,8 +115,11 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         ours = _OUR_GAME | {"rows": moves}
         paper = _PAPER_GAME | {"rows": max(40, moves), "return_weight": 1 / moves}
         base |= {"window": moves} | (ours if preset == "default" else paper)
-    elif task in FIRST_PERSON:
-        base |= _OUR_FIRST_PERSON if preset == "default" else {}
+    elif task in FIRST_PERSON and preset == "default":
+        base |= _OUR_FIRST_PERSON | {"steps": _OUR_STEPS.get(task, _LONG["steps"])}
+        base |= _OUR_PAPER_SIZE if chosen.get("size") == "paper" else {}
+        base["image_size"] = 8 * -(-chosen.get("view", base["view"]) // 16)  # half of it
+        base["reward_recall"] = chosen.get("shortcuts", True)
     if task in FIRST_PERSON or "popgym-" in task:
         base["timeouts"] = "terminal"  # their deadlines are part of their games
     for name in chosen.keys() & {"cards", "glyphs"} if task != GAME else ():

@@ -21,8 +21,8 @@ _STARTS, _BATCH = 32_768, 256
 _FAR = 1.5  # cells; from there the goal covers under 1% of the view
 
 
-def _thought(agent: Agent, state: Any, percept: Percept) -> Any:
-    return agent.think(state, agent.encoder(percept), percept.first, jnp.zeros(agent.noise_size))[1]
+def _thought(agent: Agent, state: Any, percept: Percept, noise: Array) -> Any:
+    return agent.think(state, agent.encoder(percept), percept.first, noise)[1]
 
 
 def predicted_return(agent: Agent, thought: Any) -> Scalar:
@@ -38,7 +38,7 @@ def saliency(agent: Agent, state: Any, percept: Percept) -> Float[Array, "height
 
     def of_image(image: Array) -> Scalar:
         seen = percept._replace(observation=percept.observation._replace(images=(image,)))
-        return predicted_return(agent, _thought(agent, state, seen))
+        return predicted_return(agent, _thought(agent, state, seen, jnp.zeros(agent.noise_size)))
 
     image = jnp.moveaxis(planes_of(percept.observation.images[0]), 0, -1).astype(float)
     return jnp.sum(jax.grad(of_image)(image) ** 2, axis=2)
@@ -52,15 +52,17 @@ def _with_and_without(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> tuple
         erased = maze.observe(state._replace(facts=outside))
         far = distance(state.facts.goal, state.body.place) > _FAR
         think = partial(_thought, agent, agent.initial_state())
-        both = [think(acting.beginning(each, maze.spaces)).z for each in (seen, erased)]
+        noises = jax.random.normal(jax.random.fold_in(key, 1), (2, agent.noise_size))
+        pairs = zip((seen, erased), noises, strict=True)
+        both = [think(acting.beginning(each, maze.spaces), noise).z for each, noise in pairs]
         return jnp.stack(both), far & jnp.any(seen.images[0] != erased.images[0])
 
     return jax.lax.map(of_start, jax.random.split(key, _STARTS), batch_size=_BATCH)
 
 
 def goal_kept(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> float:
-    """How often a linear classifier tells, from z, a view of a far goal from the same view
-    without it. It is fitted on half of the views and scored on the rest; chance is 0.5."""
+    """How often a linear classifier tells, from a sample of z, a view of a far goal from the same
+    view without it. It is fitted on half of the views and scored on the rest; chance is 0.5."""
     states, chosen = jax.device_get(_with_and_without(agent, maze, key))
     inputs = np.pad(states[chosen], ((0, 0), (0, 0), (0, 1)), constant_values=1)
     fitted, scored = (half.reshape(-1, inputs.shape[2]) for half in np.array_split(inputs, 2))

@@ -5,7 +5,7 @@ from typing import NamedTuple, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
@@ -60,7 +60,7 @@ class Reader(eqx.Module):
         heads: int,
         row: RowShape,
         settings: Settings,
-        for_policy: bool,
+        recognises: bool,
         key: PRNGKeyArray,
     ) -> None:
         keys, ordered = jax.random.split(key, 3), heads * (_MODES + settings.rows)
@@ -68,7 +68,7 @@ class Reader(eqx.Module):
         self.order = linear(inputs, ordered, 0.0, key=keys[1]) if settings.order_reads else None
         self.only_rewarded = (
             (False,) * settings.recognition + (True,) * settings.reward_recall
-        ) * for_policy
+        ) * recognises
         extra = len(self.only_rewarded)
         self.threshold = linear(inputs, 2 * extra, 0.0, key=keys[2]) if extra else None
         self.heads, self.rows, self.row = heads, settings.rows, row
@@ -97,11 +97,10 @@ class Reader(eqx.Module):
         if self.threshold:
             known_by = self.row.signature or self.row.state
             likeness = content_scores(matrix[:, :known_by], row[None, :known_by], jnp.ones(1))[0]
-            rewarded = jnp.where(matrix[:, self.row.own - 1] != 0, likeness, -1)
-            found, closest = jax.vmap(_recognise)(
-                jnp.stack([rewarded if only else likeness for only in self.only_rewarded]),
-                self.threshold(hidden).reshape(-1, 2),
-            )
+            rewarded = matrix[:, self.row.own - 1] != 0
+            allowed = jnp.stack([rewarded | (not only) for only in self.only_rewarded])
+            controls = self.threshold(hidden).reshape(-1, 2)
+            found, closest = jax.vmap(_recognise, (None, 0, 0))(likeness, allowed, controls)
             weights = jnp.concatenate([weights, found])
         return Reading(joined(read(contents, weights), closest), weights)
 
@@ -121,8 +120,11 @@ def _in_order(scores: Weights, controls: Weights, before: Weights) -> Weights:
     return jnp.sum(modes.T[:, :, None] * jnp.stack(choices), axis=0)
 
 
-def _recognise(likeness: Vector, controls: Vector) -> tuple[Vector, Scalar]:
+def _recognise(
+    likeness: Vector, allowed: Bool[Array, " rows"], controls: Vector
+) -> tuple[Vector, Scalar]:
     """Weights on the rows whose likeness passes a threshold, if any do, and the best likeness."""
     strength = _RECOGNITION_STRENGTH * jax.nn.softplus(controls[0])
-    scores = strength * (likeness - jax.nn.sigmoid(controls[1] + 0.5))
-    return jax.nn.softmax(jnp.append(scores, 0))[:-1], 4 * jnp.maximum(likeness.max(), 0) - 2
+    scores = jnp.where(allowed, strength * (likeness - jax.nn.sigmoid(controls[1] + 0.5)), -jnp.inf)
+    best = jnp.max(likeness, where=allowed, initial=0)
+    return jax.nn.softmax(jnp.append(scores, 0))[:-1], 4 * best - 2

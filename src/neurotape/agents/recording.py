@@ -60,12 +60,12 @@ def read_from(moments: Moment, times: Sequence[int]) -> Float[np.ndarray, "times
     held = np.zeros((weights.shape[2], length), np.float32)
     order = list(range(len(held)))  # of an episodic memory's rows, so that `held` need not move
     for time, written in enumerate(moments.written):
-        if time in times:
-            read.append(weights[time] @ held[order])
-        if written.ndim:
+        if written.ndim:  # a DNC writes before it reads
             held *= 1 - written[:, None]
             held[:, time] = written
-        else:
+        if time in times:
+            read.append(weights[time] @ held[order])
+        if not written.ndim:
             order.insert(0, order.pop(written))
             held[order[0]] = np.arange(length) == time
     return np.array(read)

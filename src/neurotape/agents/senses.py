@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
 from neurotape.agents.signature import Signer, hues
-from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized
+from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_chroma
 from neurotape.errors import UserError
 from neurotape.rl import noise
 from neurotape.rl.actions import Choices, Scalar
@@ -123,6 +123,7 @@ class Decoder(eqx.Module):
         if spaces.categories:
             error -= Choices(spaces.categories).log_prob(categories, seen.categories)
         for decoder, image in zip(self.images, seen.images, strict=True):
-            error += optax.sigmoid_binary_cross_entropy(decoder(z), resized(image, self.side)).sum()
+            wanted = with_chroma(resized(image, self.side), decoder.chroma)
+            error += optax.sigmoid_binary_cross_entropy(decoder(z), wanted).sum()
         of_reward = optax.l2_loss(reward, percept.feedback[width:]).sum()
         return error, spaces.actions.error(action, percept.last_action) + of_reward

@@ -34,6 +34,7 @@ class Settings:
 
     vision: Literal["dense", "resnet"] = option("resnet", "The image encoder and decoder.")
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
+    chroma: bool = option(False, "A colour image also gets a plane of how vivid each pixel is.")
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
     signature: Numbers = option(0, "Numbers in the code by which an image is recognised.")
     signature_of: Literal["shape", "hues"] = option("shape", "A learned code, or a fixed one.")
@@ -48,7 +49,7 @@ class Settings:
     width: Size = option(200, "Numbers in a stored state: the size of MERLIN's z.")
     policy_heads: Few = option(1, "The policy's read heads.")
     recognition: bool = option(False, "One more head reads the rows that are like the present.")
-    reward_recall: bool = option(False, "And one reads those like it that came with a reward.")
+    reward_recall: bool = option(False, "Another reads rewarded ones; the predictor gets both.")
     order_reads: bool = option(False, "Heads also read by age, and next to their last read.")
     strength_scale: Positive = option(1.0, "Multiplies the strength of content lookups.")
 

@@ -1,5 +1,6 @@
 """Image encoders and their mirrored decoders: the paper's residual ones, and fast dense ones."""
 
+from functools import reduce
 from typing import final
 
 import equinox as eqx
@@ -28,6 +29,18 @@ def resized(image: Pixels, side: int) -> Image:
             )
         planes = planes.swapaxes(1, 2)
     return planes
+
+
+def with_chroma(image: Image, wanted: bool) -> Image:
+    """A vivid thing looks the same in the new plane whatever its colour."""
+    if not wanted or len(image) != 3:
+        return image
+    spread = reduce(jnp.maximum, image) - reduce(jnp.minimum, image)
+    return jnp.concatenate([image, spread[None] ** 2])
+
+
+def _planes(channels: int, settings: Settings) -> int:
+    return channels + (settings.chroma and channels == 3)
 
 
 @final
@@ -72,14 +85,17 @@ def _inner_shape(channels: int, settings: Settings) -> tuple[int, int, int]:
 class ImageEncoder(eqx.Module):
     blocks: tuple[Bottleneck, ...]
     last: eqx.nn.Linear
+    chroma: bool = eqx.field(static=True)
 
     def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
         for_blocks, for_last = jax.random.split(key)
+        channels, self.chroma = _planes(channels, settings), settings.chroma
         depth, side, _ = _inner_shape(channels, settings)
         self.blocks = _blocks(channels, False, for_blocks) if settings.vision == "resnet" else ()
         self.last = linear(depth * side**2, settings.embedding, key=for_last)
 
     def __call__(self, image: Image) -> Vector:
+        image = with_chroma(image, self.chroma)
         for block in self.blocks:
             image = block(image)
         return jnp.tanh(self.last(image.ravel()))
@@ -91,9 +107,11 @@ class ImageDecoder(eqx.Module):
     blocks: tuple[Bottleneck, ...]
     last: eqx.nn.Conv2d | None
     shape: tuple[int, int, int] = eqx.field(static=True)
+    chroma: bool = eqx.field(static=True)
 
     def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
         keys, deep = jax.random.split(key, 3), settings.vision == "resnet"
+        channels, self.chroma = _planes(channels, settings), settings.chroma
         self.shape = depth, side, _ = _inner_shape(channels, settings)
         self.first = Mlp([settings.width, settings.embedding, depth * side**2], key=keys[0])
         self.blocks = _blocks(_OUTER, True, keys[1]) if deep else ()

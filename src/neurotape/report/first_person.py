@@ -34,7 +34,7 @@ def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
         if isinstance(agent, Merlin):
             decode = agent.predictor.decoder.images[0]
             for name, own in (("prior", thought.prior), ("posterior", thought.posterior)):
-                noted[name] = 255 * jax.nn.sigmoid(decode(own.mean)).transpose(1, 2, 0)
+                noted[name] = 255 * jax.nn.sigmoid(decode(own.mean)[:3]).transpose(1, 2, 0)
         return noted
 
     moments = record(agent, world, jax.random.key(0), note)
@@ -51,7 +51,7 @@ def _map(moments: Moment, time: int, reads: np.ndarray) -> Image.Image:
     body, scale = moments.before.body, (_MAP - 8) / scene.walls.shape[2]
     picture = Image.new("RGB", (_MAP, _MAP), "white")
     pen = ImageDraw.Draw(picture, "RGBA")
-    pen.rectangle((0, 0, _MAP, _MAP), fill=(*rgb_of(scene.decor.wall), 50))
+    pen.rectangle((0, 0, _MAP, _MAP), fill=(*rgb_of(scene.decor.wall).tolist(), 70))
 
     def at(place: Any) -> tuple[float, float]:
         return 4 + scale * float(place[0]), _MAP - 4 - scale * float(place[1])
@@ -62,13 +62,16 @@ def _map(moments: Moment, time: int, reads: np.ndarray) -> Image.Image:
         pen.circle(at(goal), 0.35 * scale, outline="#999", width=2)
     for place, size, paint, _ in zip(*scene.sprites, strict=True):
         if size:
-            pen.regular_polygon((at(place), size * scale), 4, 45, tuple(rgb_of(paint)), "black")
+            pen.regular_polygon(
+                (at(place), float(size) * scale), 4, 45, tuple(rgb_of(paint).tolist()), "black"
+            )
     began = np.flatnonzero(np.append(True, moments.before.arrived[:time]))[-1]
     pen.line([at(place) for place in body.place[began : time + 1]], "#666", 2)
     for head, weights in enumerate(reads):
         for written in np.flatnonzero(weights > 0.03):
             radius = 3 + 12 * np.sqrt(weights[written])
-            pen.circle(at(body.place[written]), radius, outline=colour(head), width=3)
+            there = tuple(rgb_of(moments.noted["scene"].decor.wall[written]).tolist())
+            pen.circle(at(body.place[written]), radius, there, colour(head), 3)
     corners = body.heading[time] + np.array([0, 2.5, -2.5])
     arrow = body.place[time] + 10 / scale * np.stack([np.cos(corners), np.sin(corners)], axis=1)
     pen.polygon([at(corner) for corner in arrow], "black")
@@ -95,10 +98,10 @@ def _episode_gif(moments: Moment) -> str:
         pen.text((_GAP, top - _LABEL), "predicted return; dots are rewards", "black")
         pen.line(curve, "#ddd")
         pen.line(curve[: time + 1], "black")
-        for paid in np.flatnonzero(moments.step.reward[:time]):
+        for paid in np.flatnonzero(moments.step.reward[: time + 1]):
             pen.circle(curve[paid], 2, colour(2 if moments.step.reward[paid] > 0 else 1))
         frame.paste(_map(moments, time, read), (width + 2 * _GAP, _LABEL))
-        earned = moments.step.reward[:time].sum()
+        earned = moments.step.reward[: time + 1].sum()
         pen.text((width + 2 * _GAP, 2), f"step {time} of {length}; earned {earned:g}", "black")
         frames.append(frame)
     return as_gif(frames, _MILLISECONDS)

@@ -63,6 +63,7 @@ def plan(
     if task in FIRST_PERSON:
         surroundings = Surroundings(first_person_runs.layout(values["view"]))
         read = f"the {values['size']} size, seen in {values['view']}×{values['view']} pixels"
+        read += f", which the agent resizes to {values['image_size']}"
     elif task != GAME:
         surroundings = Surroundings(Layout.of(gym.make(task)))
         spaces = surroundings.layout.spaces

@@ -32,11 +32,11 @@ class GoalMaze(FirstPerson):
 
     @property
     def cells(self) -> int:
-        return 7 if self.paper else 3
+        return 7 if self.paper else 4
 
     @property
     def longest(self) -> int:
-        return 1350 if self.paper else 200
+        return 1350 if self.paper else 300
 
     def _centre(self, number: Array) -> Point:
         return jnp.stack(jnp.divmod(number % self.cells**2, self.cells)) + 0.5

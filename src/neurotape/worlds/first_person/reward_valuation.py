@@ -11,6 +11,7 @@ from neurotape.worlds.first_person.scene import Point, Scene, Sprites, colour, g
 from neurotape.worlds.first_person.task import FirstPerson, State, Verdict, distance, ranks
 
 _SIZE, _MARGIN = 0.25, 0.5
+_AWAY = 24  # steps, which is longer than the gradient window
 _BERTH = 0.75  # that the oracle gives an object known to be bad
 
 
@@ -21,6 +22,7 @@ class Larder(NamedTuple):
     values: Float[Array, " objects"]
     tasted: Bool[Array, " objects"]
     touching: Bool[Array, " objects"]
+    away: Int[Array, " objects"]  # steps until each reappears
 
 
 @final
@@ -35,11 +37,11 @@ class RewardValuation(FirstPerson):
 
     @property
     def objects(self) -> int:
-        return 10 if self.paper else 6
+        return 10 if self.paper else 8
 
     @property
     def longest(self) -> int:
-        return 1350 if self.paper else 200
+        return 1350 if self.paper else 240
 
     def _scattered(self, body: Body, seed: noise.Seed) -> Float[Array, "objects 2"]:
         """A place too near the body moves half a room away."""
@@ -53,16 +55,20 @@ class RewardValuation(FirstPerson):
         hues = (jnp.arange(self.objects) + other[1]) / self.objects
         values, none = 1.0 - 2 * (ranks(order) % 2), jnp.zeros(self.objects, bool)
         places = self._scattered(body, noise.derive(seed, 1))
-        return body, Larder(places, hues, (4 * shapes).astype(int), values, none, none)
+        away = jnp.zeros(self.objects, int)
+        return body, Larder(places, hues, (4 * shapes).astype(int), values, none, none, away)
 
     def scene(self, facts: Larder) -> Scene:
-        sprites = Sprites.of(facts.places, _SIZE, colour(facts.hues), facts.shapes)
+        sprites = Sprites.of(
+            facts.places, _SIZE * (facts.away == 0), colour(facts.hues), facts.shapes
+        )
         return Scene(open_room(self.cells), grey_decor(), sprites)
 
     def judge(self, state: State) -> Verdict:
         """What is tasted is held up in front of the eye."""
         larder, body = state.facts, state.body
-        distances = distance(larder.places, body.place)
+        larder = larder._replace(away=jnp.maximum(larder.away - 1, 0))
+        distances = jnp.where(state.facts.away > 0, jnp.inf, distance(larder.places, body.place))
         touching = (jnp.arange(self.objects) == jnp.argmin(distances)) & (distances < self.reach)
         held = body.place + self.reach * facing(body.heading)[0]
         held = jnp.clip(held, 0.05, self.cells - 0.05)
@@ -73,12 +79,15 @@ class RewardValuation(FirstPerson):
     def next_trip(self, state: State, seed: noise.Seed) -> tuple[Body, Larder]:
         larder, elsewhere = state.facts, self._scattered(state.body, seed)
         places = jnp.where(larder.touching[:, None], elsewhere, larder.places)
-        return state.body, larder._replace(places=places, touching=jnp.zeros(self.objects, bool))
+        away = jnp.where(larder.touching, round(_AWAY / self.pace), jnp.maximum(larder.away - 1, 0))
+        none = jnp.zeros(self.objects, bool)
+        return state.body, larder._replace(places=places, touching=none, away=away)
 
     def waypoint(self, state: State, remembers: bool) -> Point:
         """The nearest object that may be good, by way of a point beside a bad one in the way."""
         larder, place = state.facts, state.body.place
-        bad, offsets = larder.tasted & (larder.values < 0) & remembers, larder.places - place[None]
+        present, offsets = (larder.away == 0) & ~larder.touching, larder.places - place[None]
+        bad = present & larder.tasted & (larder.values < 0) & remembers
         lengths = distance(larder.places, place)
         units = offsets / jnp.maximum(lengths, 1e-6)[:, None]
         lefts = jnp.stack([-units[:, 1], units[:, 0]], axis=1)
@@ -86,7 +95,7 @@ class RewardValuation(FirstPerson):
         blocks = bad[None] & (along > 0) & (along < lengths[:, None]) & (jnp.abs(aside) < _BERTH)
         turning = 0.5 * (1 - units @ facing(state.body.heading)[0])
         costs = lengths + 1.5 * turning + 2 * blocks.sum(axis=1)
-        chosen = jnp.argmin(jnp.where(bad | larder.touching, jnp.inf, costs))
+        chosen = jnp.argmin(jnp.where(present & ~bad, costs, jnp.inf))
         first = jnp.argmin(jnp.where(blocks[chosen], along[chosen], jnp.inf))
         away = jnp.where(aside[chosen, first] > 0, -1, 1) * lefts[chosen]
         detour = larder.places[first] + 1.3 * _BERTH * away
@@ -94,7 +103,10 @@ class RewardValuation(FirstPerson):
         passable = (jnp.abs(detour - self.cells / 2).max() < self.cells / 2) & (
             distance(detour, place) > self.reach
         )
-        return jnp.where(blocks[chosen].any() & passable, detour, larder.places[chosen])
+        way = jnp.where(blocks[chosen].any() & passable, detour, larder.places[chosen])
+        waiting = place - self.reach * 0.9 * facing(state.body.heading)[0]  # it turns on the spot
+        return jnp.where(jnp.any(present & ~bad), way, waiting)
 
     def goals(self, facts: Larder) -> Float[Array, "goals 2"]:
-        return facts.places[jnp.argsort(-facts.values)[: self.objects // 2]]
+        shown = jnp.where(facts.away[:, None] > 0, -9, facts.places)  # off the map
+        return shown[jnp.argsort(-facts.values)[: self.objects // 2]]

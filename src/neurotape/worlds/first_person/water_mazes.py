@@ -49,11 +49,11 @@ class WaterMazes(FirstPerson):
 
     @property
     def rooms(self) -> int:
-        return 8 if self.paper else 4
+        return 8 if self.paper else 6
 
     @property
     def longest(self) -> int:
-        return 5400 if self.paper else 240
+        return 5400 if self.paper else 360
 
     def begin(self, seed: noise.Seed) -> tuple[Body, Pools]:
         order, shift, patterns, angles = noise.uniform(noise.derive(seed, 0), (4, self.rooms))
