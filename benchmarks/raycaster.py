@@ -75,9 +75,8 @@ def main() -> None:
             both = ours(task, view), peer(name, view)
             rates = [[rate(run) for run in both] for _ in range(ROUNDS + 1)]
             own, other = map(statistics.median, zip(*rates[1:], strict=True))
-            print(
-                f"{task}, {view}: {own:,.0f} frames a second; {name} {other:,.0f}; {own / other:.0f}×"
-            )
+            print(f"{task}, {view}×{view}: {own:,.0f} frames a second", end="; ")
+            print(f"{name} {other:,.0f}; ratio {own / other:.0f}")
 
 
 if __name__ == "__main__":

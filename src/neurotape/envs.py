@@ -53,7 +53,8 @@ class FirstPersonEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise UserError(f"the action cannot be {action!r}: give 0 to {len(ACTIONS) - 1}")
-        self._state, outcome = _step(self.world, self._state, np.int32([action]), self._seed())
+        action = np.array([action], np.int32)
+        self._state, outcome = _step(self.world, self._state, action, self._seed())
         seen, reward, terminated, truncated = outcome
         return self._observed(seen), float(reward), bool(terminated), bool(truncated), {}
 

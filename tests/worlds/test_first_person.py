@@ -15,10 +15,10 @@ from neurotape.worlds.layout import Layout
 KEY, WINDOW = jax.random.key(0), 20
 # The least for the oracle, and the range for the script with no memory.
 EXPECTED = {
-    "goal-maze": (260, 150, 190),
-    "water-mazes": (41, 17, 20),
-    "visuomotor": (39.9, 14, 18),
-    "reward-valuation": (37, -3, 3),
+    "goal-maze": (280, 125, 165),
+    "water-mazes": (63, 26, 30),
+    "visuomotor": (39.9, 14, 19),
+    "reward-valuation": (22, -2, 2),
     "latent-learning": (12.9, 6.5, 9.5),
 }
 
@@ -57,12 +57,20 @@ def test_the_papers_size_has_a_gap_too(name):
 def test_a_room_comes_round_after_a_window_and_its_platform_cannot_be_seen():
     states, outcomes = jax.device_get(played("water-mazes"))
     found = np.flatnonzero(outcomes.reward)
-    assert list(states.facts.room[found]) == [trip % 4 for trip in range(len(found))]
-    assert np.median(found[4:] - found[:-4]) >= WINDOW
+    assert list(states.facts.room[found]) == [trip % 6 for trip in range(len(found))]
+    assert np.median(found[5:] - found[:-5]) > WINDOW  # from leaving a room to entering it
     world = TASKS["water-mazes"]()
     state, seen = world.reset(KEY)
     moved = state._replace(facts=state.facts._replace(angles=state.facts.angles + 1))
     np.testing.assert_array_equal(world.observe(moved).images, seen.images)
+
+
+def test_a_tasted_object_stays_away_for_a_window_and_keeps_its_value():
+    states, outcomes = jax.device_get(played("reward-valuation"))
+    for tastes, value in zip(states.facts.touching.T, states.facts.values[0], strict=True):
+        assert all(np.diff(np.flatnonzero(tastes)) > WINDOW)
+        assert all(outcomes.reward[tastes] == value)
+    assert states.facts.values[0].sum() == 0 and outcomes.reward.sum() > 15
 
 
 def test_an_answer_is_marked_once_and_the_set_grows_after_a_flawless_pass():

@@ -87,8 +87,8 @@ def _script_lines(axes: Axes, runs: Sequence[RunResults]) -> None:
         for name in SCRIPTS:
             if values := [value for run in runs for value in run.values(name)]:
                 axes.axhline(np.mean(values), color="0.5", linestyle=":", linewidth=1)
-                place = {"transform": axes.get_yaxis_transform(), "va": "bottom"}
-                axes.text(0.01, np.mean(values), name, color="0.4", **place)
+                along = axes.get_yaxis_transform()
+                axes.text(0.01, np.mean(values), name, color="0.4", va="bottom", transform=along)
 
 
 @as_svg

@@ -137,7 +137,8 @@ def _trips_svg(agent: Agent, world: FirstPerson) -> Figure:
     key, collector = jax.random.key(1), Compiled(world, _EPISODES, 20)
     situation, windows = collector.begin(agent, key), []
     for number in range(-(-world.longest // 20)):
-        situation, window = collector.collect(agent, situation, np.uint32([1, number]), 1.0)
+        seed = jax.random.key_data(jax.random.fold_in(key, number))
+        situation, window = collector.collect(agent, situation, seed, 1.0)
         windows.append(window.steps.reward)
     rewards = {"agent": np.hstack(windows)[:, : world.longest]}
     rewards |= {name: scripted_rewards(world, own, key, _EPISODES) for name, own in SCRIPTS.items()}

@@ -22,7 +22,7 @@ def planes_of(image: Pixels) -> Integer[Array, "channels height width"]:
 
 
 def rgb_of(packed: UInt32[ArrayLike, "*shape"]) -> UInt8[np.ndarray, "*shape 3"]:
-    return (np.asarray(packed)[..., None] >> np.uint32([0, 8, 16])).astype(np.uint8)
+    return (np.asarray(packed)[..., None] >> np.arange(0, 24, 8)).astype(np.uint8)
 
 
 class Observation(NamedTuple):

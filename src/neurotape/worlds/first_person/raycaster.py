@@ -66,8 +66,8 @@ def in_view(walls: Walls, body: Body, target: Point) -> Bool[Array, ""]:
     return (jnp.abs(left) <= ahead) & (cast(walls, body.place, offset[:, None])[0].depth[0] > 1)
 
 
-def _odd(*coordinates: Array) -> Bool[Array, "*shape"]:
-    return sum(jnp.floor(each).astype(int) for each in coordinates) & 1 == 1  # type: ignore[return-value]
+def _odd(one: Array, other: Array) -> Bool[Array, "*shape"]:
+    return (jnp.floor(one).astype(int) + jnp.floor(other).astype(int)) & 1 == 1
 
 
 def _inside(shape: Int[Array, ""], across: Array, up: Array) -> Bool[Array, "side side"]:
@@ -85,7 +85,8 @@ def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour,
     wall, boundary = cast(scene.walls, place, rays)
     panel = jnp.floor(wall.along) * 0.618 % 1
     light = (0.8 + 0.2 * wall.level) * (1 - 0.15 * panel)
-    bands = [jnp.where(rays[n] > 0, *map(jnp.uint32, _BANDS[n][::-1])) for n in range(2)]
+    bands = jnp.array(_BANDS, jnp.uint32)[..., None]
+    bands = jnp.where(rays > 0, bands[:, 1], bands[:, 0])
     columns = (
         wall.depth,
         boundary.depth,
@@ -107,8 +108,8 @@ def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour,
     if scene.picture is not None:
         across = (wall.along - scene.walls.shape[2] / 2)[None]
         hung = (wall.level & (rays[1] > 0))[None] & (height > _PICTURE[0]) & (height < _PICTURE[1])
-        halves = [jnp.where(across < 0, *row) for row in scene.picture]
-        mosaic = jnp.where(height > sum(_PICTURE) / 2, *halves)
+        halves = [jnp.where(across < 0, west, east) for west, east in scene.picture]
+        mosaic = jnp.where(height > sum(_PICTURE) / 2, halves[0], halves[1])
         pixels = jnp.where(hung & (jnp.abs(across) < 1.2), mosaic, pixels)
     return jnp.where(height < 0, floor, pixels), wall.depth
 

@@ -53,7 +53,9 @@ def _shown(lesson: Lesson) -> tuple[Body, Lesson]:
     of_pass = noise.derive(lesson.seed, 2 * (lesson.trials - lesson.position) + 1)
     unused = jnp.arange(_MOST_PICTURES) >= lesson.pictures
     order = ranks(noise.uniform(of_pass, (_MOST_PICTURES,)) + unused)
-    return Body.standing(_START, math.pi / 2), lesson._replace(showing=order[lesson.position])
+    return Body.standing(jnp.array(_START), math.pi / 2), lesson._replace(
+        showing=order[lesson.position]
+    )
 
 
 @final
