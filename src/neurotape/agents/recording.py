@@ -51,6 +51,21 @@ def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Any = lambda *_: N
     return jax.tree.map(lambda leaf: leaf[: np.argmax(moments.step.ended) + 1], moments)
 
 
+def head_names(agent: Any) -> list[str]:
+    """In the order of a thought's read weights. A DNC's heads have none."""
+    owners = {"": getattr(agent, "core", None)}
+    if isinstance(agent, Merlin):
+        owners = {"policy: ": agent.policy, "predictor: ": agent.predictor}
+    names = []
+    for owner, part in owners.items():
+        if reader := getattr(part, "reader", None):
+            kinds = [
+                "like this, rewarded" if only else "like this" for only in reader.only_rewarded
+            ]
+            names += [owner + kind for kind in ["lookup"] * reader.heads + kinds]
+    return names
+
+
 def read_from(moments: Moment, times: Sequence[int]) -> Float[np.ndarray, "times heads steps"]:
     """At these times, each head's weight on what each step wrote."""
     length = len(moments.step.reward)

@@ -15,7 +15,7 @@ from neurotape.agents.acting import Situation, Step
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.merlin import Merlin
-from neurotape.agents.recording import Moment, read_from, record
+from neurotape.agents.recording import Moment, head_names, read_from, record
 from neurotape.report.drawing import as_gif, as_svg, colour
 from neurotape.worlds.first_person.catalogue import SCRIPTS, scripted_rewards
 from neurotape.worlds.first_person.task import FirstPerson
@@ -39,7 +39,7 @@ def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
 
     moments = record(agent, world, jax.random.key(0), note)
     return {
-        "episode": _episode_gif(moments),
+        "episode": _episode_gif(moments, head_names(agent)),
         "saliency": _saliency_svg(moments),
         "trips": _trips_svg(agent, world) if world.returns_to_goals else None,
     }
@@ -69,7 +69,8 @@ def _map(moments: Moment, time: int, reads: np.ndarray) -> Image.Image:
     pen.line([at(place) for place in body.place[began : time + 1]], "#666", 2)
     for head, weights in enumerate(reads):
         for written in np.flatnonzero(weights > 0.03):
-            radius = 3 + 12 * np.sqrt(weights[written])
+            # Earlier heads' rings are wider, so that two on one place both show.
+            radius = 3 + 12 * np.sqrt(weights[written]) + (len(reads) - head) / 2
             there = tuple(rgb_of(moments.noted["scene"].decor.wall[written]).tolist())
             pen.circle(at(body.place[written]), radius, there, colour(head), 3)
     corners = body.heading[time] + np.array([0, 2.5, -2.5])
@@ -78,7 +79,7 @@ def _map(moments: Moment, time: int, reads: np.ndarray) -> Image.Image:
     return picture
 
 
-def _episode_gif(moments: Moment) -> str:
+def _episode_gif(moments: Moment, heads: list[str]) -> str:
     length, noted, frames = len(moments.step.reward), moments.noted, []
     times = range(0, length, -(-length // _MOST_FRAMES))  # a long episode is sped up
     reads = read_from(moments, times)
@@ -89,7 +90,7 @@ def _episode_gif(moments: Moment) -> str:
     heights = np.interp(noted["return"], np.sort(noted["return"])[[0, -1]], [_MAP, top]) + _LABEL
     curve = list(zip(np.linspace(_GAP, _GAP + width, length), heights, strict=True))
     for time, read in zip(times, reads, strict=True):
-        frame = Image.new("RGB", (width + _MAP + 3 * _GAP, _MAP + _LABEL + _GAP), "white")
+        frame = Image.new("RGB", (width + _MAP + 3 * _GAP, _MAP + 3 * _LABEL + _GAP), "white")
         pen = ImageDraw.Draw(frame)
         for index, (label, images) in enumerate(views.items()):
             left, view = _GAP + index * (_PANEL + _GAP), Image.fromarray(np.uint8(images[time]))
@@ -103,6 +104,10 @@ def _episode_gif(moments: Moment) -> str:
         frame.paste(_map(moments, time, read), (width + 2 * _GAP, _LABEL))
         earned = moments.step.reward[: time + 1].sum()
         pen.text((width + 2 * _GAP, 2), f"step {time} of {length}; earned {earned:g}", "black")
+        for index, name in enumerate(heads):
+            left, middle = _GAP + index % 3 * 230, _MAP + (2 + index // 3) * _LABEL
+            pen.circle((left + 5, middle), 5, outline=colour(index), width=3)
+            pen.text((left + 15, middle), name, "black", anchor="lm")
         frames.append(frame)
     return as_gif(frames, _MILLISECONDS)
 
