@@ -92,7 +92,11 @@ _OUR_FIRST_PERSON: Values = _LONG | {
     "trace_decay": 0.8,
     "entropy": 0.08,
 }
-_OUR_STEPS = {"goal-maze": 10_000_000, "reward-valuation": 6_000_000}
+_OURS_BY_TASK: dict[str, Values] = {
+    "goal-maze": {"steps": 10_000_000},
+    # A first taste pays only when the object comes back.
+    "reward-valuation": {"steps": 6_000_000, "discount": 0.97, "trace_decay": 0.7},
+}
 # Steps are a quarter as long, and episodes many times longer.
 _OUR_PAPER_SIZE: Values = {"rows": 1350, "discount": 0.975, "trace_decay": 0.95, "steps": 10**8}
 _PAPER_GAME: Values = {"image_size": 32, "width": 100, "retroactive": False, "steps": 600_000_000}
@@ -116,7 +120,7 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         paper = _PAPER_GAME | {"rows": max(40, moves), "return_weight": 1 / moves}
         base |= {"window": moves} | (ours if preset == "default" else paper)
     elif task in FIRST_PERSON and preset == "default":
-        base |= _OUR_FIRST_PERSON | {"steps": _OUR_STEPS.get(task, _LONG["steps"])}
+        base |= _OUR_FIRST_PERSON | _OURS_BY_TASK.get(task, {})
         base |= _OUR_PAPER_SIZE if chosen.get("size") == "paper" else {}
         base["image_size"] = 8 * -(-chosen.get("view", base["view"]) // 16)  # half of it
         base["reward_recall"] = chosen.get("shortcuts", True)
