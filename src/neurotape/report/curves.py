@@ -33,7 +33,8 @@ def _legend(figure: Figure, runs: Sequence[RunResults]) -> Figure:
     axes = figure.axes[0]
     lines = [axes.plot([], color=colour(i), linestyle=dashes(i))[0] for i in range(len(runs))]
     labels = [run.name[:45] for run in runs]
-    figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
+    columns = 3 if max(map(len, labels), default=0) < 26 else 2
+    figure.legend(lines, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 
@@ -100,7 +101,9 @@ def against_svg(runs: Sequence[RunResults], setting: str) -> Figure:
         for place, run in enumerate(runs):
             axes.plot([place] * len(run.trials), run.values(name), ".", color=colour(0), alpha=0.4)
         axes.plot([np.mean(run.values(name)) for run in runs], "o-", color=colour(0))
-        axes.set_xticks(range(len(runs)), [str(run.settings[setting]) for run in runs])
+        values = [run.settings[setting] for run in runs]
+        labels = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+        axes.set_xticks(range(len(runs)), labels)
         axes.set(xlabel=setting, ylabel=LABELS[name])
     _script_lines(panels[0], runs)
     return figure
