@@ -7,6 +7,7 @@ from support import HERE, ROOT
 
 import neurotape
 from neurotape import UserError
+from neurotape.agents.settings import Settings
 from neurotape.workflows.studies import Study
 from neurotape.workflows.study_plan import builtin_studies, plan_runs, read_study
 
@@ -56,5 +57,8 @@ def test_the_kept_results_are_of_the_built_in_studies_as_they_stand(name):
     path, definition = read_study(name)
     kept = {run.name: run for run in Study(ROOT / "results" / name).results().runs}
     for cell, spec in plan_runs(definition, {}, path):
-        assert kept[cell.name].settings.items() <= spec.settings.items()
+        # As when a run is opened, an agent's setting that is not recorded has its default.
+        unrecorded = spec.settings.keys() - kept[cell.name].settings.keys()
+        defaults = {name: getattr(Settings, name) for name in unrecorded}
+        assert kept[cell.name].settings | defaults == spec.settings
         assert tuple(kept[cell.name].values("seed")) == spec.seeds
