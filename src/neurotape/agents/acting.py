@@ -59,9 +59,14 @@ def decide(
     return state, Decision(action, log_prob, value, normal, encoded.signature, record), thought
 
 
+def thought_of(agent: Agent, state: Any, percept: Percept, normal: Array | None = None) -> Any:
+    """Without acting on it. By default z is its mean."""
+    normal = jnp.zeros(agent.noise_size) if normal is None else normal
+    return agent.think(state, agent.encoder(percept), percept.first, normal)[1]
+
+
 def value_of(agent: Agent, state: Any, percept: Percept) -> Scalar:
-    quiet = jnp.zeros(agent.noise_size)
-    return agent.judge(agent.think(state, agent.encoder(percept), percept.first, quiet)[1]).value
+    return agent.judge(thought_of(agent, state, percept)).value
 
 
 def begin(agent: Agent, world: World, key: PRNGKeyArray) -> Situation:

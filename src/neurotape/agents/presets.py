@@ -11,6 +11,7 @@ from neurotape.errors import UserError, unknown
 Values = dict[str, Any]
 
 GAME = "memory-game"
+_ONLY_IN = {"cards": (GAME,), "glyphs": (GAME,), "size": FIRST_PERSON, "view": FIRST_PERSON}
 
 _OURS: Values = {
     "vision": "dense",
@@ -126,10 +127,10 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         base["reward_recall"] = chosen.get("shortcuts", True)
     if task in FIRST_PERSON or "popgym-" in task:
         base["timeouts"] = "terminal"  # their deadlines are part of their games
-    for name in chosen.keys() & {"cards", "glyphs"} if task != GAME else ():
-        raise UserError(f"{name} is a setting of {GAME}; leave it out")
-    for name in chosen.keys() & {"size", "view"} if task not in FIRST_PERSON else ():
-        raise UserError(f"{name} is a setting of the first-person tasks; leave it out")
+    for name, tasks in _ONLY_IN.items():
+        if name in chosen and task not in tasks:
+            where = GAME if GAME in tasks else "the first-person tasks"
+            raise UserError(f"{name} is a setting of {where}; leave it out")
     if chosen.get("algo") == "pg":
         base |= {"passes": 1, "minibatches": 1}  # without PPO's ratio, data is good for one update
     settings = Settings(**base | chosen)

@@ -21,10 +21,6 @@ _STARTS, _BATCH = 32_768, 256
 _FAR = 1.5  # cells; from there the goal covers under 1% of the view
 
 
-def _thought(agent: Agent, state: Any, percept: Percept, noise: Array) -> Any:
-    return agent.think(state, agent.encoder(percept), percept.first, noise)[1]
-
-
 def predicted_return(agent: Agent, thought: Any) -> Scalar:
     """MERLIN's return decoder, or another agent's critic."""
     verdict = agent.judge(thought)
@@ -38,7 +34,7 @@ def saliency(agent: Agent, state: Any, percept: Percept) -> Float[Array, "height
 
     def of_image(image: Array) -> Scalar:
         seen = percept._replace(observation=percept.observation._replace(images=(image,)))
-        return predicted_return(agent, _thought(agent, state, seen, jnp.zeros(agent.noise_size)))
+        return predicted_return(agent, acting.thought_of(agent, state, seen))
 
     image = jnp.moveaxis(planes_of(percept.observation.images[0]), 0, -1).astype(float)
     return jnp.sum(jax.grad(of_image)(image) ** 2, axis=2)
@@ -51,7 +47,7 @@ def _with_and_without(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> tuple
         outside = state.facts._replace(goal=jnp.full(2, -99.0))
         erased = maze.observe(state._replace(facts=outside))
         far = distance(state.facts.goal, state.body.place) > _FAR
-        think = partial(_thought, agent, agent.initial_state())
+        think = partial(acting.thought_of, agent, agent.initial_state())
         noises = jax.random.normal(jax.random.fold_in(key, 1), (2, agent.noise_size))
         pairs = zip((seen, erased), noises, strict=True)
         both = [think(acting.beginning(each, maze.spaces), noise).z for each, noise in pairs]

@@ -1,6 +1,6 @@
 """One episode of an agent in a compiled world, with what it thought: the matter of pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -34,16 +34,15 @@ def _written(agent: Agent, now: Situation, after: Situation, step: Step, thought
     return memory and memory.write_weights[0]
 
 
-def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Any = lambda *_: None) -> Moment:
-    """Over time. `note(agent, situation, step, thought)` may add to each moment."""
+def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Callable[..., Any]) -> Moment:
+    """Over time. `note(agent, situation, thought)` adds to each moment."""
 
     def play(agent: Agent, own: World) -> Moment:
         def step(now: Situation, time: Array) -> tuple[Situation, Moment]:
             seed = noise.derive(jax.random.key_data(key), time + 100)
             after, taken, thought = acting.take_step(agent, own, now, seed, 1.0)
-            seen = now, taken, thought
             written = _written(agent, now, after, taken, thought)
-            return after, Moment(now.world, taken, thought, written, note(agent, *seen))
+            return after, Moment(now.world, taken, thought, written, note(agent, now, thought))
 
         return jax.lax.scan(step, acting.begin(agent, own, key), jnp.arange(world.longest))[1]
 

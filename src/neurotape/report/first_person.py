@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from neurotape.agents import probes
-from neurotape.agents.acting import Situation, Step
+from neurotape.agents.acting import Situation
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.merlin import Merlin
@@ -27,7 +27,7 @@ _EPISODES, _MOST_TRIPS, _SALIENT_VIEWS = 128, 16, 6
 
 
 def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
-    def note(agent: Agent, now: Situation, step: Step, thought: Any) -> dict[str, Any]:
+    def note(agent: Agent, now: Situation, thought: Any) -> dict[str, Any]:
         noted = {"scene": world.scene(now.world.facts), "goals": world.goals(now.world.facts)}
         noted["return"] = probes.predicted_return(agent, thought)
         noted["saliency"] = probes.saliency(agent, now.agent, now.percept)

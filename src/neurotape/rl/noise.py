@@ -36,3 +36,10 @@ def uniform(seed: Seed, shape: tuple[int, ...]) -> Float[Array, "*shape"]:
 def uniform_at(seed: Seed, counter: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
     """The numbers at given places of a seed's stream."""
     return (_bits(seed, counter) >> 8).astype(jnp.float32) / 2**24
+
+
+def ranks(values: Float[Array, " n"]) -> Int[Array, " n"]:
+    """Of random values, a random permutation. On a CPU, sorting is far slower."""
+    index = jnp.arange(len(values))
+    tied = (values[None] == values[:, None]) & (index[None] < index[:, None])
+    return jnp.sum((values[None] < values[:, None]) | tied, axis=1)

@@ -17,7 +17,7 @@ from neurotape.worlds.first_person.motion import ACTIONS
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.layout import Layout, Part
 
-_EPISODES, _FEWEST_SCRIPTED = 1024, 64
+_FEWEST_SCRIPTED = 64
 
 
 def layout(view: int) -> Layout:
@@ -49,6 +49,5 @@ def task(name: str, settings: Settings) -> Task:
         lambda count: Compiled(replace(tested, staggered=True), count, settings.window),
         lambda count: Compiled(tested, count, settings.window),
         f"new episodes of {name}, in the {settings.size} size",
-        _EPISODES,
         more_figures=more_figures,
     )

@@ -57,13 +57,7 @@ class MemoryGame(World):
                 jnp.where(jnp.any(characters == drawn), top, drawn)
             )
         drawings = (uniform[1] * self.glyphs.drawings[characters]).astype(int)
-        order, cards = uniform[2:].ravel(), jnp.arange(self.cards)
-        before = jnp.where(
-            cards[:, None] < cards[None],
-            order[:, None] <= order[None],
-            order[:, None] < order[None],
-        )
-        faces = (self.glyphs.first[characters] + drawings)[before.sum(axis=0) // 2]
+        faces = (self.glyphs.first[characters] + drawings)[noise.ranks(uniform[2:].ravel()) // 2]
         board = Board(faces, jnp.ones(self.cards, bool), jnp.int32(-1), jnp.int32(0))
         return board, _showing(jnp.zeros((SIDE, SIDE), jnp.uint8))
 

@@ -8,7 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 from neurotape.rl import noise
 from neurotape.worlds.first_person.motion import Body, any_heading, facing
 from neurotape.worlds.first_person.scene import Point, Scene, Sprites, colour, grey_decor, open_room
-from neurotape.worlds.first_person.task import FirstPerson, State, Verdict, distance, ranks
+from neurotape.worlds.first_person.task import FirstPerson, State, Verdict, distance
 
 _SIZE, _MARGIN = 0.25, 0.5
 _AWAY = 24  # steps, which is longer than the gradient window
@@ -53,7 +53,7 @@ class RewardValuation(FirstPerson):
         order, shapes, other = noise.uniform(noise.derive(seed, 0), (3, self.objects))
         body = Body.standing(jnp.full(2, self.cells / 2), any_heading(other[0]))
         hues = (jnp.arange(self.objects) + other[1]) / self.objects
-        values, none = 1.0 - 2 * (ranks(order) % 2), jnp.zeros(self.objects, bool)
+        values, none = 1.0 - 2 * (noise.ranks(order) % 2), jnp.zeros(self.objects, bool)
         places = self._scattered(body, noise.derive(seed, 1))
         away = jnp.zeros(self.objects, int)
         return body, Larder(places, hues, (4 * shapes).astype(int), values, none, none, away)

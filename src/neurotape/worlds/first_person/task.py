@@ -127,10 +127,3 @@ class FirstPerson(World):
 
 def distance(one: Float[Array, "*points 2"], other: Point) -> Float[Array, "*points"]:
     return jnp.hypot(one[..., 0] - other[0], one[..., 1] - other[1])
-
-
-def ranks(values: Float[Array, " n"]) -> Int[Array, " n"]:
-    """Of random values, a random permutation. On a CPU, sorting is far slower."""
-    index = jnp.arange(len(values))
-    tied = (values[None] == values[:, None]) & (index[None] < index[:, None])
-    return jnp.sum((values[None] < values[:, None]) | tied, axis=1)

@@ -17,7 +17,7 @@ from neurotape.worlds.first_person.scene import (
     grey_decor,
     open_room,
 )
-from neurotape.worlds.first_person.task import FirstPerson, Flag, State, Verdict, ranks
+from neurotape.worlds.first_person.task import FirstPerson, Flag, State, Verdict
 
 _CELLS, _START, _LINE = 3, (1.5, 0.7), 1.9  # crossing the line answers
 _LANES, _LANE = 4, 0.6  # the outer two reach to the walls
@@ -52,7 +52,7 @@ def _shown(lesson: Lesson) -> tuple[Body, Lesson]:
     """Each pass has its own order."""
     of_pass = noise.derive(lesson.seed, 2 * (lesson.trials - lesson.position) + 1)
     unused = jnp.arange(_MOST_PICTURES) >= lesson.pictures
-    order = ranks(noise.uniform(of_pass, (_MOST_PICTURES,)) + unused)
+    order = noise.ranks(noise.uniform(of_pass, (_MOST_PICTURES,)) + unused)
     return Body.standing(jnp.array(_START), math.pi / 2), lesson._replace(
         showing=order[lesson.position]
     )

@@ -17,7 +17,7 @@ from neurotape.worlds.first_person.scene import (
     colour,
     open_room,
 )
-from neurotape.worlds.first_person.task import FirstPerson, State, Verdict, distance, ranks
+from neurotape.worlds.first_person.task import FirstPerson, State, Verdict, distance
 
 _CELLS, _RING = 5, 1.8  # platforms lie on a ring of this radius
 _LEAD = 0.7  # radians round the ring by which a search looks ahead
@@ -57,7 +57,7 @@ class WaterMazes(FirstPerson):
 
     def begin(self, seed: noise.Seed) -> tuple[Body, Pools]:
         order, shift, patterns, angles = noise.uniform(noise.derive(seed, 0), (4, self.rooms))
-        hues, unfound = (ranks(order) + shift[0]) / self.rooms, jnp.zeros(self.rooms, bool)
+        hues, unfound = (noise.ranks(order) + shift[0]) / self.rooms, jnp.zeros(self.rooms, bool)
         pools = Pools(hues, (6 * patterns).astype(int), 2 * math.pi * angles, unfound, jnp.array(0))
         return _dropped(noise.derive(seed, 1)), pools
 
