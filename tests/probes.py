@@ -63,3 +63,21 @@ gymnasium.register("TimesOut-v0", Steady, kwargs={"truncated": True})
 gymnasium.register("Both-v0", Steady, kwargs={"terminated": True, "truncated": True})
 gymnasium.register("Cue-v0", Cue)
 gymnasium.register("Wordy-v0", Wordy)
+
+
+class Line(gymnasium.Env):
+    """Either end of a line ends an episode. Each step costs 1, except that to the right end."""
+
+    observation_space, action_space = spaces.Box(-5, 5, (1,)), spaces.Discrete(2, start=1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place = np.zeros(1, np.float32)
+        return self.place, {}
+
+    def step(self, action):
+        self.place += 2 * action - 3  # in place, as some environments do
+        return self.place, float(self.place[0] == 5) - 1, abs(self.place[0]) == 5, False, {}
+
+
+gymnasium.register("Line-v0", Line, max_episode_steps=30)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from neurotape.workflows.computer import Computer as Computer
     from neurotape.workflows.computer import ProgramError as ProgramError
     from neurotape.workflows.induction import induce as induce
+    from neurotape.workflows.recording import record as record
     from neurotape.workflows.run import Run as Run
     from neurotape.workflows.studies import reproduce as reproduce
     from neurotape.workflows.training import load as load
@@ -41,6 +42,7 @@ _HOMES = {
     "sequences.cell": ("Cell",),
     "workflows.computer": ("Computer", "ProgramError"),
     "workflows.induction": ("induce",),
+    "workflows.recording": ("record",),
     "workflows.run": ("Run",),
     "workflows.studies": ("reproduce",),
     "workflows.training": ("load", "resume", "train"),

@@ -16,14 +16,11 @@ from neurotape.agents.collectors import Collector
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.settings import Settings
 from neurotape.agents.trainer import Trainer, Training
-from neurotape.sequences import soap
 from neurotape.worlds.world import Spaces
 
 METRIC = "mean episode return"
 EPISODES = 1024  # in an evaluation of a compiled world
-_REFRESH_UPDATES = 40  # between refreshes of SOAP's eigenbases
-_LONGEST_EPISODE = 10_000  # steps, on average; an evaluation cuts episodes off there
-_MOST_CHUNKS = 2000  # each is a row of metrics
+LONGEST_EPISODE = 10_000  # steps, on average; an evaluation cuts episodes off there
 
 
 class State(NamedTuple):
@@ -98,13 +95,10 @@ class AgentLearner:
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
         settings, training, situation = self.settings, state.training, state.situation
-        first, earned, returns = int(training.windows), np.asarray(state.earned), list[float]()
-        period = max(_REFRESH_UPDATES // (settings.passes * settings.minibatches), 1)
-        total = self.trainer.total_windows
-        last = min(first + max(period, total // _MOST_CHUNKS), total)
-        for number in range(first, last):
-            if number == 1 or (number and number % period == 0):
-                training = training._replace(optimizers=soap.refresh(training.optimizers))
+        earned, returns = np.asarray(state.earned), list[float]()
+        chunk = self.trainer.chunk_from(int(training.windows))
+        for number in chunk:
+            training = self.trainer.refreshed(training, number)
             for_acting, for_learning = _seeds(state.entropy, number)
             situation, window = self.collector.collect(training.agent, situation, for_acting, 1.0)
             training, losses, predicted = self.trainer.learn(training, window, for_learning)
@@ -115,13 +109,13 @@ class AgentLearner:
         )
         means = jax.tree.map(np.mean, jax.device_get(losses))
         metrics = {
-            "step": last * self._per_window,
+            "step": chunk.stop * self._per_window,
             **({"return": np.mean(returns)} if returns else {}),
             "loss": means.policy + means.value + predicted,
             "entropy": means.entropy,
             "predictor_loss": predicted,
             "skipped": training.skipped,
-            "done": last == self.trainer.total_windows or reached,
+            "done": chunk.stop == self.trainer.total_windows or reached,
         }
         state = State(training, situation, state.entropy, earned)  # type: ignore[arg-type]
         return state, {name: np.asarray(value) for name, value in metrics.items()}
@@ -140,7 +134,7 @@ def score(agent: Agent, task: Task, key: PRNGKeyArray, episodes: int) -> dict[st
         situation, earned = collector.begin(agent, key), np.zeros(environments)
         returns: list[list[float]] = [[] for _ in range(environments)]
         steps = 0
-        while min(map(len, returns)) < each and steps < each * _LONGEST_EPISODE:
+        while min(map(len, returns)) < each and steps < each * LONGEST_EPISODE:
             seed = _seeds(jax.random.key_data(key), steps)[0]
             situation, window = collector.collect(agent, situation, seed, temperature)
             earned, finished = _tally(earned, window)

@@ -25,9 +25,11 @@ from neurotape.agents.settings import Settings
 from neurotape.rl import noise
 from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
-from neurotape.sequences.soap import scale_by_soap
+from neurotape.sequences.soap import refresh, scale_by_soap
 
 _CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told apart
+_REFRESH_UPDATES = 40  # between refreshes of SOAP's eigenbases
+_MOST_CHUNKS = 2000  # each is a row of metrics
 
 Chosen = Int[Array, " chosen"]  # environments
 
@@ -69,12 +71,23 @@ class Trainer:
             optax.clip_by_global_norm(limit) if limit else optax.identity(),
             scale_by_soap(both_sides=False) if soap else optax.scale_by_adam(),
         )
+        self._period = max(_REFRESH_UPDATES // (settings.passes * settings.minibatches), 1)
         self.learn = blocks.jit(self._learn)
 
     def init(self, agent: Agent) -> Training:
         parts, zero = _parts(agent).items(), jnp.zeros((), int)
         states = {name: self._optimizer.init(eqx.filter(agent, own)) for name, own in parts}
         return Training(agent, states, zero, jnp.zeros(()), zero)
+
+    def chunk_from(self, first: int) -> range:
+        """The numbers of the windows that a learner advances by."""
+        length = max(self._period, self.total_windows // _MOST_CHUNKS)
+        return range(first, min(first + length, self.total_windows))
+
+    def refreshed(self, training: Training, number: int) -> Training:
+        """Ready for the window of this number."""
+        due = number == 1 or (number and number % self._period == 0)
+        return training._replace(optimizers=refresh(training.optimizers)) if due else training
 
     def _learn(
         self, training: Training, windows: Window, seed: noise.Seed

@@ -7,7 +7,18 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from neurotape.cli import asm, evaluate, induce, listing, report, reproduce, resume, run, train
+from neurotape.cli import (
+    asm,
+    evaluate,
+    induce,
+    listing,
+    record,
+    report,
+    reproduce,
+    resume,
+    run,
+    train,
+)
 from neurotape.errors import NoAnswerError, TrainingError, UserError
 
 FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
@@ -27,6 +38,7 @@ for order, command in enumerate(
         App(name="run", default_command=run.run),
         App(name="eval", default_command=evaluate.evaluate),
         App(name="report", default_command=report.report),
+        App(name="record", default_command=record.record),
         App(name="resume", default_command=resume.resume),
         App(name="reproduce", default_command=reproduce.reproduce),
         App(name="asm", default_command=asm.asm),

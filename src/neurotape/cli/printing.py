@@ -19,6 +19,11 @@ _FIGURES = {
     "greedy": "when\ngreedy",
     "memoryless": "memoryless\nscript",
     "oracle": "oracle",
+    "random": "random\nactions",
+    "expert": "expert",
+    "upright": "upright",
+    "gait_error": "gait\nerror",
+    "held_out_gait_error": "held-out\ngait error",
     "gap_closed": "gap\nclosed",
     "bits": "bits per\nsequence",
     "lesson": "lesson\nreached",
@@ -69,6 +74,7 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
             for trial in trials
         ),
     )
+    _print_contexts(summary)
     solved = sum(trial["score"] > SOLVED for trial in trials)
     inputs = "held-out" if "heldout_greedy" in summary else "all"
     what = f"Greedy success on {inputs} inputs"
@@ -76,7 +82,8 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         what = "{} ({on}; {episodes:,} episodes)".format(
             summary["metric"].capitalize(), **trials[0]
         )
-    count = "" if "greedy" in summary else f"; {solved} of {len(trials)} trials above {SOLVED}"
+    acts = summary.keys() & {"greedy", "random", "upright"}
+    count = "" if acts else f"; {solved} of {len(trials)} trials above {SOLVED}"
     print(f"\n{what}: {summary['score']:.3f}{count}.")
     for sizes in dict.fromkeys((t["lesson"], t["lesson_sizes"]) for t in trials if "lesson" in t):
         print("Lesson {}: {}.".format(*sizes))
@@ -85,6 +92,17 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
     _print_folder(summary)
+
+
+def _print_contexts(summary: Mapping[str, Any]) -> None:
+    if "clips" in summary:
+        from neurotape.report.tables import gait_table
+
+        print()
+        print_table(*gait_table(summary))
+    elif contexts := summary.get("contexts"):
+        print()
+        print_table(["context", "score"], ([k, f"{v['score']:.3f}"] for k, v in contexts.items()))
 
 
 def _print_programs(summary: Mapping[str, Any], searched: bool) -> None:

@@ -13,10 +13,13 @@ def report(
         Path | None, Parameter(help="A folder or .html file. Default: the first run's folder.")
     ] = None,
     graph: flags.Graph = None,
+    clips: Annotated[
+        Path | None, Parameter(help="Where a body's clips are, if they have moved.")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML page."""
     from neurotape.report.pages import write_report
 
-    page = write_report(*runs, out=out, graph=graph)
+    page = write_report(*runs, out=out, graph=graph, clips=clips)
     print_json({"report": str(page)}) if as_json else print(page)

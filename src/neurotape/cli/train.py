@@ -5,6 +5,7 @@ from cyclopts import App, Parameter
 from neurotape.agents import settings as agents
 from neurotape.cli import flags
 from neurotape.cli.printing import print_summary
+from neurotape.imitation import settings as imitation
 from neurotape.nvm import settings as nvm
 from neurotape.sequences import settings as sequences
 
@@ -12,6 +13,11 @@ app = App(name="train", help="Train a model on a task.")
 
 _DATA = "A name from `neurotape list`, or a file of examples."
 _WORLD = "A name from `neurotape list`, or a Gymnasium environment as gym:ID or gym:module:ID."
+_IMITATED = {
+    "bc": "A Gymnasium environment, as gym:ID or gym:module:ID.",
+    "gail": "gym:ID or gym:module:ID; or a body: biped, planar-biped, or your mapping file.",
+    "steer": f"{imitation.WAYPOINTS}.",
+}
 
 
 def _add(model: str, about: str, overrides: Any, tasks: str) -> None:
@@ -62,3 +68,6 @@ for _model, _about in sequences.MODELS.items():
     _add(_model, _about, flags.overrides_of(sequences.Settings, sequences.names_for(_model)), _DATA)
 for _model, _about in agents.MODELS.items():
     _add(_model, _about, flags.overrides_of(agents.Settings, agents.names_for(_model)), _WORLD)
+for _model, _about in imitation.MODELS.items():
+    _settings = flags.overrides_of(imitation.Settings, imitation.names_for(_model))
+    _add(_model, _about, _settings, _IMITATED[_model])

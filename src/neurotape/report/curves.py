@@ -1,5 +1,6 @@
 """Learning curves of supervised runs and of agents, and scores against a size or a setting."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,10 +30,14 @@ def _plot(axes: Axes, index: int, sizes: Sequence[int], trials: np.ndarray, mark
     axes.plot(sizes, trials.mean(axis=0), linewidth=1.8, zorder=3, **style)  # type: ignore[arg-type]
 
 
-def _legend(figure: Figure, runs: Sequence[RunResults]) -> Figure:
+def _names(runs: Sequence[RunResults]) -> list[str]:
+    return [run.name for run in runs]
+
+
+def _legend(figure: Figure, names: Sequence[str]) -> Figure:
     axes = figure.axes[0]
-    lines = [axes.plot([], color=colour(i), linestyle=dashes(i))[0] for i in range(len(runs))]
-    labels = [run.name[:45] for run in runs]
+    lines = [axes.plot([], color=colour(i), linestyle=dashes(i))[0] for i in range(len(names))]
+    labels = [name[:45] for name in names]
     columns = 3 if max(map(len, labels), default=0) < 26 else 2
     figure.legend(lines, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
@@ -59,7 +64,7 @@ def learning_svg(runs: Sequence[RunResults]) -> Figure:
             axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     _log_scale(panels[0])
     panels[1].set_ylim(-0.02, 1.02)
-    return _legend(figure, runs)
+    return _legend(figure, _names(runs))
 
 
 @as_svg
@@ -80,12 +85,12 @@ def by_size_svg(runs: Sequence[RunResults]) -> Figure:
         _log_scale(right)
         for axes in (left, right):
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _legend(figure, runs)
+    return _legend(figure, _names(runs))
 
 
 def _script_lines(axes: Axes, runs: Sequence[RunResults]) -> None:
     if len({(run.task, run.settings.get("size")) for run in runs}) == 1:
-        for name in SCRIPTS:
+        for name in (*SCRIPTS, "expert", "random"):
             if values := [value for run in runs for value in run.values(name)]:
                 axes.axhline(np.mean(values), color="0.5", linestyle=":", linewidth=1)
                 along = axes.get_yaxis_transform()
@@ -94,19 +99,57 @@ def _script_lines(axes: Axes, runs: Sequence[RunResults]) -> None:
 
 @as_svg
 def against_svg(runs: Sequence[RunResults], setting: str) -> Figure:
-    """Final figures against a setting, whose values are evenly spaced."""
+    """Final figures against a setting, whose values are evenly spaced.
+
+    Runs whose names differ in that setting alone share a line.
+    """
     names = [name for name in ("score", "goal_kept") if all(run.values(name) for run in runs)]
+    values = list(dict.fromkeys(str(run.settings[setting]) for run in runs))
+    lines: dict[str, list[RunResults]] = {}
+    for run in runs:
+        lines.setdefault(re.sub(rf" ?{setting}=\S+", "", run.name), []).append(run)
     figure, (panels,) = _figure([], 1, max(len(names), 1))
     for axes, name in zip(panels, names, strict=False):
-        for place, run in enumerate(runs):
-            axes.plot([place] * len(run.trials), run.values(name), ".", color=colour(0), alpha=0.4)
-        axes.plot([np.mean(run.values(name)) for run in runs], "o-", color=colour(0))
-        values = [run.settings[setting] for run in runs]
-        labels = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
-        axes.set_xticks(range(len(runs)), labels)
+        for index, line in enumerate(lines.values()):
+            places = [values.index(str(run.settings[setting])) for run in line]
+            for place, run in zip(places, line, strict=True):
+                trials = run.values(name)
+                axes.plot([place] * len(trials), trials, ".", color=colour(index), alpha=0.4)
+            axes.plot(
+                places, [np.mean(run.values(name)) for run in line], "o-", color=colour(index)
+            )
+        axes.set_xticks(range(len(values)), [value.removesuffix(".0") for value in values])
         axes.set(xlabel=setting, ylabel=LABELS[name])
     _script_lines(panels[0], runs)
-    return figure
+    if len(lines) == 1:
+        return figure
+    figure.set_size_inches(7, 3.6)
+    return _legend(figure, list(lines))
+
+
+@as_svg
+def discriminator_svg(runs: Sequence[RunResults]) -> Figure:
+    figure, (panels,) = _figure(runs, 1, 2)
+    for axes, source in zip(panels, ("demonstrated", "generated"), strict=True):
+        for index, run in enumerate(runs):
+            marker = "o" * (len(run.steps) == 1)
+            _plot(axes, index, run.steps, np.array(run.curves[f"d_{source}"]), marker)
+        axes.axhline(0.5, color="0.5", linestyle=":", linewidth=1)
+        axes.set(xlabel="environment steps", ylabel=f"D, on {source} steps")
+        axes.set(xlim=(0, None), ylim=(0, 1))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return _legend(figure, _names(runs))
+
+
+@as_svg
+def cloning_svg(runs: Sequence[RunResults]) -> Figure:
+    figure, ((axes,),) = _figure(runs, 1, 1)
+    figure.set_figwidth(7)
+    for index, run in enumerate(runs):
+        marker = "o" * (len(run.steps) == 1)
+        _plot(axes, index, run.steps, np.array(run.curves["cloning_loss"]), marker)
+    axes.set(xlabel="updates", ylabel="−log π of the demonstrated action", xlim=(0, None))
+    return _legend(figure, _names(runs))
 
 
 @as_svg
@@ -118,7 +161,7 @@ def returns_svg(runs: Sequence[RunResults]) -> Figure:
     _script_lines(axes, runs)
     axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    return _legend(figure, runs)
+    return _legend(figure, _names(runs))
 
 
 @as_svg

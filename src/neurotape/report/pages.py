@@ -5,8 +5,16 @@ from typing import Any
 
 from neurotape.errors import UserError
 from neurotape.nvm.programs.listing import lines
-from neurotape.report import tables
-from neurotape.report.curves import against_svg, by_size_svg, learning_svg, returns_svg, sweep_svg
+from neurotape.report import imitation, tables
+from neurotape.report.curves import (
+    against_svg,
+    by_size_svg,
+    cloning_svg,
+    discriminator_svg,
+    learning_svg,
+    returns_svg,
+    sweep_svg,
+)
 from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
 from neurotape.report.first_person import pictures_of
@@ -19,18 +27,25 @@ from neurotape.workflows.results import Figure, Results, RunResults, gather
 from neurotape.workflows.run import MachineRun, Run
 from neurotape.workflows.studies import Study
 from neurotape.workflows.trained_agent import TrainedAgent
+from neurotape.workflows.trained_imitation import TrainedImitation
 from neurotape.workflows.trained_sequences import TrainedSequences
 from neurotape.workflows.training import load
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.memory_game import MemoryGame
 
+_CURVES = {"return": returns_svg, "d_generated": discriminator_svg, "cloning_loss": cloning_svg}
+
 
 def write_report(
-    *runs: Run | Study | Path | str, out: Path | str | None = None, graph: Path | str | None = None
+    *runs: Run | Study | Path | str,
+    out: Path | str | None = None,
+    graph: Path | str | None = None,
+    clips: Path | str | None = None,
 ) -> Path:
     """Write report.html into `out` (or that .html file), by default the first run's folder.
 
-    With `graph`, the episode shown for a task on graphs is on that graph.
+    With `graph`, the episode shown for a task on graphs is on that graph. `clips` says where a
+    body's motion capture is, if it has moved since training.
     """
     paths = [run.path if isinstance(run, Run | Study) else Path(run) for run in runs]
     if not paths:
@@ -38,9 +53,11 @@ def write_report(
     if len(paths) == 1 and Study.is_at(paths[0]):
         results, details = Study(paths[0]).results(), list[dict[str, Any]]()
     else:
-        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)], graph)
+        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)], graph, clips)
     if graph and not any(own["sequence"] for own in details):
         raise UserError("--graph is for finished runs of a task on graphs; leave it out")
+    if clips and not any(own["body"] for own in details):
+        raise UserError("--clips is for finished runs of gail on a body; leave it out")
     return write_page(
         "report.html",
         Path(out or paths[0]),
@@ -59,7 +76,9 @@ def write_report(
     )
 
 
-def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[dict[str, Any]]]:
+def _of_runs(
+    runs: list[Run], graph: Path | str | None, clips: Path | str | None
+) -> tuple[Results, list[dict[str, Any]]]:
     names = [run.path.resolve().name for run in runs]
     if len(set(names)) < len(names):
         names = [str(run.path) for run in runs]
@@ -70,17 +89,22 @@ def _of_runs(runs: list[Run], graph: Path | str | None) -> tuple[Results, list[d
         else f"{len(runs)} runs compared"
     )
     return Results(title, gathered), [
-        _details(*own, graph) for own in zip(runs, gathered, strict=True)
+        _details(*own, graph, clips) for own in zip(runs, gathered, strict=True)
     ]
 
 
-def _details(run: Run, results: RunResults, graph: Path | str | None) -> dict[str, Any]:
+def _details(
+    run: Run, results: RunResults, graph: Path | str | None, clips: Path | str | None
+) -> dict[str, Any]:
     details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
     details |= dict.fromkeys(["best", "diagram", "trace", "sequence", "game", "world"])
+    details |= dict.fromkeys(["body", "journeys"])
     if not results.trials:
         return details
     if isinstance(run, TrainedSequences):
         return details | {"sequence": episode_of(run, graph)}
+    if isinstance(run, TrainedImitation):
+        return details | imitation.pictures_of(run, clips)
     if isinstance(run, TrainedAgent):
         world = run.world()
         if isinstance(world, FirstPerson):
@@ -109,8 +133,9 @@ def _figures(results: Results) -> list[dict[str, Any]]:
         scored = [run for run in supervised if run.trials]
         svgs = [against_svg(runs, figure.against)] if figure.against else []
         svgs += [learning_svg(supervised)] if supervised else []
-        if agents := [run for run in runs if "return" in run.curves]:
-            svgs.append(returns_svg(agents))
+        for metric, draw in _CURVES.items():
+            if having := [run for run in runs if metric in run.curves]:
+                svgs.append(draw(having))
         if others := [run for run in runs if "train_sampled" in run.curves]:
             svgs.append(comparison_svg(others, results.measure, histogram=figure.histogram))
         drawn.append(

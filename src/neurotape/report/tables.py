@@ -1,6 +1,8 @@
 """Tables, as headers and rows of text."""
 
+from collections.abc import Mapping
 from statistics import fmean, median
+from typing import Any
 
 from neurotape.report.statistics import mean_interval, share_interval
 from neurotape.workflows.results import SOLVED, Results, RunResults
@@ -16,6 +18,11 @@ LABELS = {
     "greedy": "score when greedy",
     "memoryless": "memoryless script",
     "oracle": "oracle",
+    "random": "random actions",
+    "expert": "expert",
+    "upright": "upright",
+    "gait_error": "gait error",
+    "held_out_gait_error": "gait error, held-out clips",
     "gap_closed": "share of the gap closed",
     "goal_kept": "far goal read from z",
     "bits": "bits per sequence",
@@ -23,6 +30,27 @@ LABELS = {
     "lesson_score": "score on that lesson",
     "skipped": "updates skipped",
 }
+_GAIT = {
+    "speed": "speed, m/s",
+    "turn_deg_per_s": "turn left, °/s",
+    "steps_per_s": "steps a second",
+    "foot_spread": "feet apart, m",
+    "foot_lift": "foot lift, m",
+    "pelvis_height": "pelvis, m",
+}
+
+
+def gait_table(summary: Mapping[str, Any]) -> Table:
+    """A body's gait in each context, above that of the clips."""
+    sources = {"policy": summary["contexts"], "policy, switched": summary["switched"]["contexts"]}
+    sources |= {"clips": summary["clips"], "held-out clips": summary.get("held_out", {})}
+    rows = [
+        [name, source, *(f"{gaits[name][figure]:z.2f}" for figure in _GAIT)]
+        for name in summary["trials"][0]["contexts"]
+        for source, gaits in sources.items()
+        if name in gaits
+    ]
+    return ["context", "of", *_GAIT.values()], rows
 
 
 def comparison_table(results: Results) -> Table:
@@ -31,6 +59,7 @@ def comparison_table(results: Results) -> Table:
     order = ["run", "published", above, "95% CI, trials", "mean", "95% CI, mean"]
     order += [
         "gap closed",
+        "gait error",
         "diverged",
         "worst task",
         "held-out greedy",
@@ -58,12 +87,15 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     if len(values) > 1:
         row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
         row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
-    if run.values("greedy") and results.threshold == SOLVED:  # which means nothing for a return
+    acts = run.values("greedy") or run.values("random") or run.values("upright")
+    if acts and results.threshold == SOLVED:  # which means nothing for a return
         row |= {above: "", "95% CI, trials": ""}
     if failures := run.values("failure"):
         row["diverged"] = str(len(failures))
     if closed := run.values("gap_closed"):
         row["gap closed"] = f"{fmean(closed):.2f}"
+    if errors := run.values("held_out_gait_error") or run.values("gait_error"):
+        row["gait error"] = f"{fmean(errors):.2f}"
     if held_out := run.values("heldout_greedy"):
         row["held-out greedy"] = f"{fmean(held_out):.3f}"
     if lessons := run.values("lesson"):

@@ -72,6 +72,11 @@ class Gaussian:
         means, spreads = jnp.split(parameters, 2)
         return jnp.concatenate([means, 3 * jnp.tanh(spreads / 3) - 0.5])
 
+    @staticmethod
+    def spread_for(log_deviation: float) -> float:
+        """The parameter that `normalised` turns into this."""
+        return 3 * math.atanh((log_deviation + 0.5) / 3)
+
     def sample(self, parameters: Parameters, uniform: Parameters, temperature: Scalar) -> Action:
         means, logs = jnp.split(self.normalised(parameters), 2)
         return means + temperature * jnp.exp(logs) * jax.scipy.special.ndtri(uniform)

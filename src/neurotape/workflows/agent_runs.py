@@ -16,7 +16,7 @@ from neurotape.agents import presets
 from neurotape.agents.collectors import Compiled, Gym
 from neurotape.agents.learner import AgentLearner, Task
 from neurotape.agents.presets import GAME
-from neurotape.agents.settings import FIRST_PERSON, MODELS, Settings
+from neurotape.agents.settings import FIRST_PERSON, Settings
 from neurotape.data.glyph_files import SIDE, Glyphs, read_glyphs
 from neurotape.errors import UserError, unknown
 from neurotape.runs.spec import Spec
@@ -111,7 +111,7 @@ def _check_size(learner: AgentLearner) -> None:
 
 def refuse_code_in(folder: Path, *specs: Spec) -> None:
     """A run may name a module to import, which must not be code that came with the run."""
-    if any(spec.model in MODELS and ":" in spec.task.removeprefix(gym.PREFIX) for spec in specs):
+    if any(spec.task.startswith(gym.PREFIX) and spec.task.count(":") > 1 for spec in specs):
         for path in folder.rglob("*"):
             if path.is_symlink() or path.name.lower().endswith(_CODE):
                 raise UserError(

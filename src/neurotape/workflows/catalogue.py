@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 from neurotape.agents.settings import MODELS as AGENTS
 from neurotape.errors import unknown
+from neurotape.imitation.settings import MODELS as IMITATORS
 from neurotape.learner import Learner
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.spec import Build, Spec
 from neurotape.sequences.settings import MODELS as SEQUENCE_MODELS
-from neurotape.workflows import agent_runs, nvm_runs, sequence_runs
+from neurotape.workflows import agent_runs, imitation_runs, nvm_runs, sequence_runs
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.run import Run
 from neurotape.workflows.trained_agent import TrainedAgent
+from neurotape.workflows.trained_imitation import TrainedImitation
 from neurotape.workflows.trained_nvm import TrainedNvm
 from neurotape.workflows.trained_sequences import TrainedSequences
 
@@ -39,6 +41,12 @@ MODELS = {
     **{
         name: Model(partial(agent_runs.plan, name), agent_runs.build, TrainedAgent, about)
         for name, about in AGENTS.items()
+    },
+    **{
+        name: Model(
+            partial(imitation_runs.plan, name), imitation_runs.build, TrainedImitation, about
+        )
+        for name, about in IMITATORS.items()
     },
 }
 

@@ -2,6 +2,8 @@
 
 from neurotape.agents.presets import GAME
 from neurotape.agents.settings import MODELS as AGENTS
+from neurotape.data.demonstration_files import built_in
+from neurotape.imitation.settings import WAYPOINTS
 from neurotape.nvm.presets import PRESETS
 from neurotape.nvm.programs.tasks import RULES
 from neurotape.nvm.tasks import TASKS
@@ -10,6 +12,7 @@ from neurotape.sequences import curriculum, settings
 from neurotape.workflows import capacity
 from neurotape.workflows.catalogue import MODELS
 from neurotape.workflows.study_plan import builtin_studies
+from neurotape.worlds.bodies.anatomy import BODIES
 from neurotape.worlds.first_person.catalogue import TASKS as FIRST_PERSON
 from neurotape.worlds.memory_game import MemoryGame
 
@@ -27,6 +30,12 @@ def contents() -> dict[str, dict[str, str]]:
             **{name: task.__doc__ or "" for name, task in FIRST_PERSON.items()},
             "gym:ID": "Any Gymnasium environment; gym:module:ID imports the module first.",
         },
+        "train bc|gail": {
+            **{f"gym:{name}": "Its demonstrations are built in." for name in built_in()},
+            "gym:ID": "Any Gymnasium environment, with --demos.",
+        },
+        "train gail --clips": BODIES | {"MAPPING.toml": "An MJCF body of your own."},
+        "train steer": {WAYPOINTS: "Reach random places, over --skills or from scratch."},
         "presets": PRESETS,
         "studies": {name: read_toml(path)["title"] for name, path in builtin_studies().items()}
         | {capacity.NAME: capacity.title(quick=False)},

@@ -9,7 +9,15 @@ from neurotape.runs.folder import Row, RunFolder
 
 SOLVED = 0.99
 _POINTS = 50
-_CURVES = ("train_sampled", "train_greedy", "heldout_greedy", "success", "lesson", "return")
+_CURVES: tuple[str, ...] = (
+    "train_sampled",
+    "train_greedy",
+    "heldout_greedy",
+    "success",
+    "lesson",
+    "return",
+)
+_CURVES += ("d_demonstrated", "d_generated", "cloning_loss")
 
 
 class Figure(msgspec.Struct, forbid_unknown_fields=True):

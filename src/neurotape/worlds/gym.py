@@ -69,6 +69,12 @@ class Environments:
         assert self._progress
         return Progress(*map(np.copy, self._progress))
 
+    @property
+    def seeds(self) -> Int[np.ndarray, " environments"]:
+        """Of the episodes under way."""
+        assert self._progress
+        return self._progress.seeds.copy()
+
     def restore(self, progress: Progress) -> Observation:
         """Replay each episode so far, unless the environments are there already.
 

@@ -121,12 +121,23 @@ class Layout:
         )
 
     def observe(self, observations: Sequence[Any]) -> Observation:
-        """A batch. Bounded reals are scaled to ±1, and others squashed by a signed logarithm."""
-        count = len(observations)
+        """A batch, from the environment's own values."""
+        return self.observe_parts(self.parts_in(observations))
+
+    def parts_in(self, observations: Sequence[Any]) -> list[np.ndarray]:
+        """A batch of each part's values."""
+        return [
+            np.array([reduce(operator.getitem, part.path, each) for each in observations]).reshape(
+                len(observations), *part.shape
+            )
+            for part in self.observation
+        ]
+
+    def observe_parts(self, batches: Sequence[np.ndarray]) -> Observation:
+        """Bounded reals are scaled to ±1, and others squashed by a signed logarithm."""
+        count = len(batches[0])
         images, categories, reals = [], [np.zeros((count, 0))], [np.zeros((count, 0))]
-        for part in self.observation:
-            own = [reduce(operator.getitem, part.path, each) for each in observations]
-            values = np.array(own).reshape(count, *part.shape)
+        for part, values in zip(self.observation, batches, strict=True):
             if part.kind == "image":
                 images.append(part.image_of(values))
                 continue

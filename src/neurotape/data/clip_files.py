@@ -1,0 +1,154 @@
+"""Motion capture: a table of BVH files with labels, and the landmarks' paths in each file."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
+
+from neurotape.data import tables
+from neurotape.data.landmarks import PARENTS, find_joint
+from neurotape.errors import UserError, import_extra, unknown
+from neurotape.options import checked, read_toml
+
+RATE = 30  # frames a second, of clips once read and of a body's control
+MAX_BYTES = 500_000_000  # of all clips
+MAX_FRAMES = 30 * 60 * RATE
+MAX_LABELS = 64
+_LEAST_FRAMES = 8
+_JUMP = 5  # times the next frames' movement, by which a first frame is a calibration pose
+_COLUMNS = tables.Columns(
+    ("file", "label"), "give each file a label", "put a label that holds {separator!r} in quotes"
+)
+
+
+class Listed(NamedTuple):
+    path: Path
+    label: str
+
+
+class Clip(NamedTuple):
+    """In the file's own units, with z up, at `RATE`."""
+
+    name: str
+    label: str
+    points: dict[str, Float[np.ndarray, "frames 3"]]
+
+
+def list_clips(clips: Path, labels: Path | None = None) -> list[Listed]:
+    """`clips` is a folder, a table of labels beside its files, or one clip, labelled by name."""
+    if not clips.exists():
+        raise UserError(f"there are no clips at {clips}; give a folder of BVH files")
+    if clips.suffix.lower() == ".bvh" and not labels:
+        return [Listed(clips, _label(clips.stem))]
+    folder = clips if clips.is_dir() else clips.parent
+    table = labels or (_only_table(folder) if clips.is_dir() else clips)
+    listed: dict[Path, Listed] = {}
+    for (name, label), line in tables.table_rows(tables.read_text(table), table, _COLUMNS):
+        where, path = f"{table.name}, line {line}", folder / name.strip().replace("\\", "/")
+        path = path if path.suffix.lower() == ".bvh" else Path(f"{path}.bvh")
+        if not path.is_file():
+            raise UserError(f"{where}: there is no {path}; correct its name")
+        if not (label := _label(label)):
+            raise UserError(f"{where}: {path.name} has no label; give it one")
+        if listed.setdefault(path.resolve(), Listed(path, label)).label != label:
+            raise UserError(f"{where}: {path.name} already has another label; keep one")
+    if not 0 < len({each.label for each in listed.values()}) <= MAX_LABELS:
+        raise UserError(f"{table.name} must have 1 to {MAX_LABELS} labels; change its rows")
+    if sum(path.stat().st_size for path in listed) > MAX_BYTES:
+        raise UserError(f"the clips are past the limit of {MAX_BYTES // 10**6} MB; list fewer")
+    return list(listed.values())
+
+
+def _label(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _only_table(folder: Path) -> Path:
+    found = [path for path in folder.iterdir() if path.suffix.lower() in (".csv", ".tsv")]
+    if len(found) != 1:
+        raise UserError(
+            f"{folder} holds {len(found)} tables of labels; "
+            "give --labels, a CSV file with the columns file and label"
+        )
+    return found[0]
+
+
+def digest(listed: Sequence[Listed]) -> str:
+    parts = [(hashlib.sha256(path.read_bytes()).hexdigest(), label) for path, label in listed]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def read_joint_names(path: Path) -> dict[str, str]:
+    names = checked(path.name, read_toml(path), dict[str, str])
+    for landmark in names.keys() - PARENTS.keys():
+        raise unknown(f"landmark in {path.name}:", landmark, PARENTS)
+    return names
+
+
+def read_clips(
+    listed: Sequence[Listed], landmarks: Sequence[str], joints: Mapping[str, str], up: str = "auto"
+) -> list[Clip]:
+    pybvh, clips, frames = import_extra("pybvh", "mujoco"), [], 0
+    for path, label in listed:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about its own guess at the up axis
+                bvh = pybvh.read_bvh_file(path)
+            frames += bvh.frame_count * bvh.frame_time * RATE
+            if frames > MAX_FRAMES:
+                raise UserError(f"the clips pass {MAX_FRAMES // RATE // 60} minutes; list fewer")
+            places = _places(bvh.nodes, landmarks, joints)
+            paths = _resampled(bvh.node_positions()[:, places], bvh.frame_time)
+            points = dict(zip(landmarks, paths.swapaxes(0, 1), strict=True))
+            clips.append(Clip(path.name, label, _upright(points, up)))
+        except (ValueError, IndexError) as error:
+            raise UserError(f"cannot use {path}: {error}") from None
+    return clips
+
+
+def _places(nodes: Sequence[Any], landmarks: Sequence[str], chosen: Mapping[str, str]) -> list[int]:
+    names = [node.name for node in nodes]
+    places = {landmark: find_joint(landmark, names, chosen) for landmark in landmarks}
+    for toe in (landmark for landmark in landmarks if landmark.endswith("toe")):
+        if places[toe] is None and (ankle := places[PARENTS[toe]]) is not None:
+            places[toe] = ankle + 1 if not nodes[ankle].is_end_site() else None  # its first child
+    if missing := [landmark for landmark, place in places.items() if place is None]:
+        joints = ", ".join(node.name for node in nodes if not node.is_end_site())
+        raise UserError(
+            f"no joint is recognised as {', '.join(missing)}. Give --joints, a TOML file with "
+            f'lines like {missing[0]} = "NAME". Its joints are {joints}'
+        )
+    return [place for place in places.values() if place is not None]
+
+
+def _resampled(
+    paths: Float[np.ndarray, "recorded points 3"], interval: float
+) -> Float[np.ndarray, "frames points 3"]:
+    if not np.isfinite(paths).all():
+        raise UserError("a number in it is not finite; cut those frames")
+    if len(paths) < 4 or not (len(paths) - 1) * interval * RATE >= _LEAST_FRAMES:
+        raise UserError(f"it lasts under {_LEAST_FRAMES / RATE:.2f} s; check its Frame Time")
+    if interval > 0.11:
+        raise UserError("it has under 10 frames a second; check its Frame Time, in seconds")
+    moved = np.linalg.norm(np.diff(paths[:4], axis=0), axis=-1).max(axis=1)
+    paths = paths[1:] if moved[0] > _JUMP * moved[1:].max() else paths
+    if interval * RATE < 0.9:  # so that the markers' noise does not alias
+        paths = gaussian_filter1d(paths, 0.25 / RATE / interval, axis=0, mode="nearest")
+    times = np.arange(len(paths)) * interval
+    return CubicSpline(times, paths)(np.arange(0, times[-1] + 1e-6, 1 / RATE))
+
+
+def _upright(points: dict[str, np.ndarray], up: str) -> dict[str, np.ndarray]:
+    """Up is the axis along which the head lies above the ankles."""
+    spine = (2 * points["head"] - points["left_ankle"] - points["right_ankle"]).mean(axis=0)
+    axis = int(np.abs(spine).argmax()) if up == "auto" else "xyz".index(up)
+    if up == "auto" and not abs(spine[axis]) > 0.85 * np.linalg.norm(spine):
+        raise UserError("the figure is not upright along any axis; give --up x, y or z")
+    z = np.eye(3)[axis] * (np.sign(spine[axis]) or 1)
+    x = np.eye(3)[(axis + 1) % 3]
+    return {name: path @ np.column_stack([x, np.cross(z, x), z]) for name, path in points.items()}

@@ -1,0 +1,1 @@
+"""Learning from demonstrations: cloning, GAIL, motion capture, and steering the learned skills."""

@@ -1,0 +1,70 @@
+"""Clips as a body performs them: what the discriminator is shown, and where episodes start."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from neurotape.data.clip_files import RATE, Clip
+from neurotape.imitation.retargeting import mirrored, retarget
+from neurotape.worlds.bodies.body import Body, Positions
+from neurotape.worlds.bodies.crowd import Starts
+from neurotape.worlds.bodies.features import Features, Poses, curving, features_along
+
+_LEAST_TURN = np.radians(15)  # a clip that turns less is not of a turn, whatever its label
+_OF_PEAK = 0.4  # the share of its fastest turning from which a frame is part of the turn
+
+
+class Motion(NamedTuple):
+    """A stretch of a clip, less its first frame: features are of the step that led to a frame."""
+
+    name: str
+    label: str
+    positions: Float[np.ndarray, "frames positions"]
+    features: Features
+
+
+def _turns(label: str, poses: Poses) -> list[slice]:
+    """The stretches in which a clip turns the way that its label says, or else all of it."""
+    words = set(re.findall("[a-z]+", label))
+    rates = curving(poses) * (("left" in words) - ("right" in words))
+    if not rates.sum() / RATE > _LEAST_TURN:
+        return [slice(None)]
+    stretches = ndimage.find_objects(ndimage.label(rates >= _OF_PEAK * rates.max())[0])
+    return [slice(steps.start, steps.stop + 1) for (steps,) in stretches]
+
+
+def perform(clips: Sequence[Clip], body: Body, *, mirror: bool, trim: bool) -> list[Motion]:
+    motions = []
+    for clip in [*clips, *map(mirrored, clips if mirror else [])]:
+        positions = retarget(clip, body)
+        poses = body.poses(positions)
+        motions += [
+            Motion(clip.name, clip.label, positions[frames][1:], features_along(poses.at(frames)))
+            for frames in _turns(clip.label if trim else "", poses)
+            if len(positions[frames]) > 2
+        ]
+    return motions
+
+
+def features_by_label(motions: Sequence[Motion]) -> dict[str, Features]:
+    return {
+        label: np.vstack([own.features for own in motions if own.label == label])
+        for label in dict.fromkeys(own.label for own in motions)
+    }
+
+
+def starts_of(motions: Sequence[Motion], body: Body) -> Starts:
+    """Each frame, lifted out of the floor if need be."""
+
+    def lifted(positions: Positions) -> Positions:
+        return body.shifted(positions, np.array([0, 0, max(-body.clearance(positions), 0)]))
+
+    return Starts(
+        np.array([lifted(frame) for own in motions for frame in own.positions]),
+        np.vstack([body.velocities(own.positions) for own in motions]),
+        np.vstack([own.features for own in motions]),
+    )

@@ -1,0 +1,116 @@
+"""What a report shows of a body: its motion beside the clips, and its paths from above."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+
+from neurotape.data.clip_files import RATE
+from neurotape.errors import UserError
+from neurotape.imitation import locomotion, waypoints
+from neurotape.imitation.locomotion import Repertoire, Trials
+from neurotape.imitation.motions import Motion
+from neurotape.imitation.waypoints import Journeys, Waypoints
+from neurotape.report.body_animation import Scene, body_gif
+from neurotape.report.drawing import as_svg, colour
+from neurotape.report.tables import gait_table
+from neurotape.workflows import mocap_runs
+from neurotape.workflows.steering_runs import Traveller
+from neurotape.workflows.trained_imitation import TrainedImitation
+from neurotape.worlds.bodies.body import Body
+
+_SCENE, _MOST_SCENES = 4 * RATE, 6
+_PATHS, _PATH = 4, 6 * RATE  # for each context, and the steps of each that are drawn
+_JOURNEYS = 3
+
+
+def pictures_of(run: TrainedImitation, clips: Path | str | None) -> dict[str, Any]:
+    kept, rng = run.kept, np.random.default_rng(0)
+    if isinstance(kept, Traveller):
+        body = Body(kept.anatomy)
+        world = Waypoints(body, kept.frozen(body), _JOURNEYS, run.settings.hold)
+        return {"journeys": _journeys_svg(waypoints.travel(run.policy, world, rng))}
+    if not isinstance(kept, Repertoire):
+        return {}
+    body, count = Body(kept.anatomy), len(kept.contexts)
+    told = locomotion.orders(range(_PATHS * (count + 1)), count, rng)
+    motions, missing = _motions(run, kept, body, clips)
+    pictures = {
+        "animation": _animation(run, kept, body, motions),
+        "missing": missing,
+        "paths": _paths_svg(locomotion.try_out(run.policy, body, told, rng), kept, body.planar),
+        "gaits": gait_table(run.summary()),
+    }
+    return {"body": pictures}
+
+
+def _motions(
+    run: TrainedImitation, kept: Repertoire, body: Body, clips: Path | str | None
+) -> tuple[list[Motion], str]:
+    """Or, if the clips are not at hand, their name."""
+    if clips:
+        return mocap_runs.motions_of(kept, body, replace(run.settings, clips=str(clips))), ""
+    try:
+        return mocap_runs.motions_of(kept, body, run.settings), ""
+    except UserError:
+        return [], kept.clips_name
+
+
+def _animation(run: TrainedImitation, kept: Repertoire, body: Body, motions: list[Motion]) -> str:
+    """One episode, through the contexts in turn."""
+    shown = kept.contexts[:_MOST_SCENES]
+    told = np.arange(len(shown)).repeat(_SCENE)[:, None]
+    trial, pairs = locomotion.try_out(run.policy, body, told, np.random.default_rng(0)), []
+    for name, positions in zip(shown, np.split(trial.positions[:, 0], len(shown)), strict=True):
+        own = [each for each in motions if each.label == name]
+        clip = max(own, key=lambda each: len(each.positions)) if own else None
+        beside = Scene(f"clip: {clip.name}", clip.positions) if clip else None
+        pairs.append((Scene(f"policy: {name}", positions), beside))
+    return body_gif(body, pairs)
+
+
+@as_svg
+def _paths_svg(trials: Trials, kept: Repertoire, planar: bool) -> Figure:
+    count = len(kept.contexts)
+    figure = Figure(figsize=(7.8, 3.8), layout="constrained")
+    held, switched = figure.subplots(1, 2)
+    places = trials.pelvis[..., :2].copy()
+    if planar:  # from above, every path is the same line
+        places[..., 1], places[..., 0] = (
+            places[..., 0].copy(),
+            np.arange(len(places))[:, None] / RATE,
+        )
+    places[~trials.upright] = np.nan
+    for index in range(count):
+        held.plot(*places[:_PATH, index :: count + 1].transpose(2, 0, 1), color=colour(index), lw=1)
+        under = np.where(trials.contexts[:, count, None] == index, places[:, count], np.nan)
+        switched.plot(*under.T, color=colour(index), lw=1.5)
+    for axes, title in ((held, f"Held, for {_PATH // RATE} s"), (switched, "Switched every 5 s")):
+        axes.plot(0, 0, "ko", markersize=3)
+        axes.set(title=title, xlabel="seconds" if planar else "metres", ylabel="metres")
+        axes.set_aspect("auto" if planar else "equal", "datalim")
+    labels = [name[:30] for name in kept.contexts]
+    figure.legend(
+        switched.lines[:count], labels, loc="outside lower center", ncols=4, frameon=False
+    )
+    return figure
+
+
+@as_svg
+def _journeys_svg(journeys: Journeys) -> Figure:
+    figure = Figure(figsize=(7.8, 3), layout="constrained")
+    for episode, axes in enumerate(figure.subplots(1, _JOURNEYS)):
+        going, pelvis, goals, reached, fell = (own[:, episode] for own in journeys)
+        axes.plot(*pelvis[going, :2].T, color=colour(0), marker="o", markevery=[0], markersize=3)
+        if fell.any():
+            axes.plot(*pelvis[going][-1, :2], "x", color=colour(1))
+        for number, goal in enumerate(dict.fromkeys(map(tuple, goals[going, :2])), start=1):
+            won = bool(reached[going & (goals[:, :2] == goal).all(axis=1)].any())
+            axes.add_patch(Circle(goal, waypoints.RADIUS, color=colour(1 + won), alpha=0.3, lw=0))
+            axes.text(*goal, str(number), ha="center", va="center")
+        axes.set(xlabel="metres", ylabel="metres" * (episode == 0))
+        axes.set_aspect("equal", "datalim")
+    return figure

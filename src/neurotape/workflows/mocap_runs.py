@@ -1,0 +1,98 @@
+"""Runs of `gail` on a body and clips: from a request to what a run keeps, and to a task."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from neurotape.data import clip_files
+from neurotape.data.clip_files import RATE, Listed
+from neurotape.errors import UserError, unknown
+from neurotape.imitation import locomotion
+from neurotape.imitation.discriminator import Demonstrated
+from neurotape.imitation.gait import Gait, gait_of
+from neurotape.imitation.learner import Imitated, Task
+from neurotape.imitation.locomotion import Locomotion, Repertoire
+from neurotape.imitation.motions import Motion, features_by_label, perform, starts_of
+from neurotape.imitation.settings import Settings
+from neurotape.rl.actions import Gaussian
+from neurotape.worlds.bodies.anatomy import read_anatomy
+from neurotape.worlds.bodies.body import Body
+from neurotape.worlds.bodies.crowd import Starts
+from neurotape.worlds.bodies.features import TURNING
+
+
+def _listed(settings: Settings, table: str | None) -> list[Listed]:
+    if not settings.clips:
+        raise UserError("a body learns from motion capture; give --clips, a folder of BVH files")
+    return clip_files.list_clips(Path(settings.clips), Path(table) if table else None)
+
+
+def _performed(listed: Sequence[Listed], body: Body, settings: Settings) -> list[Motion]:
+    joints = clip_files.read_joint_names(Path(settings.joints)) if settings.joints else {}
+    clips = clip_files.read_clips(listed, body.landmarks, joints, settings.up)
+    return perform(clips, body, mirror=settings.mirror, trim=settings.trim)
+
+
+def _gaits(motions: Sequence[Motion], body: Body) -> dict[str, Gait]:
+    by_label = features_by_label(motions)
+    return {label: gait_of(features, body.landmarks) for label, features in by_label.items()}
+
+
+def survey(task: str, settings: Settings) -> tuple[Repertoire, str]:
+    """What the run will keep, and lines that say what was read."""
+    anatomy = read_anatomy(task)
+    body, listed = Body(anatomy), _listed(settings, settings.labels)
+    motions = _performed(listed, body, settings)
+    gaits, unseen = _gaits(motions, body), dict[str, Gait]()
+    if settings.held_out:
+        others = _listed(settings, settings.held_out)
+        for path in {own.path.resolve() for own in others} & {own.path.resolve() for own in listed}:
+            raise UserError(f"{path.name} is both trained on and held out; list it once")
+        unseen = _gaits(_performed(others, body, settings), body)
+        for label in unseen.keys() - gaits.keys():
+            raise unknown("held-out label", label, gaits)
+    name = Path(settings.clips or "").resolve().name
+    kept = Repertoire(anatomy, tuple(gaits), name, clip_files.digest(listed), gaits, unseen)
+    lines = [f"{body.model.nu} actuators; {len(listed)} clips{', and mirrored' * settings.mirror}"]
+    for label, features in features_by_label(motions).items():
+        speed, turn = gaits[label]["speed"], round(gaits[label]["turn_deg_per_s"])
+        moving = f"{speed:.2f} m/s, turning {turn:+}°/s"
+        lines.append(f"  {label}: {len(features) / RATE:.1f} s, at {moving}")
+    return kept, "\n".join(lines)
+
+
+def motions_of(kept: Repertoire, body: Body, settings: Settings) -> list[Motion]:
+    """Of the clips that the run was begun with."""
+    if not Path(settings.clips or "").exists():
+        raise UserError(f"the clips are not at {settings.clips}; work from where training began")
+    listed = _listed(settings, settings.labels)
+    if clip_files.digest(listed) != kept.clips_sha256:
+        raise UserError(f"the clips or labels at {settings.clips} are not those of the run")
+    return _performed(listed, body, settings)
+
+
+def task_of(kept: Repertoire, settings: Settings) -> Task:
+    body, contexts = Body(kept.anatomy), kept.contexts
+    judged = locomotion.judged_columns(body.landmarks, settings)
+    motions = cache(lambda: motions_of(kept, body, settings))
+
+    @cache
+    def demonstrated() -> Demonstrated:
+        by_label = features_by_label(motions())
+        weights = np.where(np.equal(judged, TURNING), settings.turning_weight, 1)
+        return Demonstrated([by_label[label][:, judged] for label in contexts], weights)
+
+    @cache
+    def starts() -> list[Starts]:
+        return [starts_of([own for own in motions() if own.label == c], body) for c in contexts]
+
+    return Task(
+        body.senses + len(contexts),
+        Gaussian(body.model.nu),
+        lambda: Locomotion(body, kept, starts, settings),
+        lambda policy, key, episodes: locomotion.score(policy, body, kept, key, episodes),
+        locomotion.EPISODES,
+        Imitated(len(judged), len(contexts), demonstrated, own_reward=False),
+    )

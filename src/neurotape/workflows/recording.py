@@ -1,0 +1,98 @@
+"""Recording trained runs' episodes as demonstrations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neurotape import options
+from neurotape.agents.learner import LONGEST_EPISODE
+from neurotape.data import demonstration_files
+from neurotape.data.demonstration_files import Episode
+from neurotape.errors import TrainingError, UserError
+from neurotape.imitation.demonstrations import arrays_of
+from neurotape.imitation.gymnasium import Lessons
+from neurotape.options import Count
+from neurotape.runs.folder import Row, write_atomically
+from neurotape.workflows.agent_runs import Surroundings, refuse_code_in
+from neurotape.workflows.run import Run
+from neurotape.workflows.seeds import trial_seeds
+from neurotape.workflows.trained_agent import TrainedAgent
+from neurotape.workflows.trained_imitation import TrainedImitation
+from neurotape.workflows.training import load
+from neurotape.worlds import gym
+from neurotape.worlds.layout import Layout
+
+
+def _players(run: Run, name: str, greedy: bool, seed: int) -> tuple[Layout, dict[str, Any]]:
+    """By context: a conditional run plays each of its own."""
+    refuse_code_in(run.path, run.spec)
+    if run.spec.task.startswith(gym.PREFIX) and isinstance(run, TrainedAgent):
+        return Surroundings.of(run.spec).layout, {name: run.player(greedy=greedy, seed=seed)}
+    if not (isinstance(run, TrainedImitation) and isinstance(kept := run.kept, Lessons)):
+        raise UserError(f"{run.path} does not act in a Gymnasium environment; give a run that does")
+    if name and len(kept.contexts) > 1:
+        raise UserError(f"{run.path} has contexts of its own; record it alone, without --contexts")
+    players = {own: run.player(context=own, greedy=greedy, seed=seed) for own in kept.contexts}
+    return kept.layout, {name or own: player for own, player in players.items()}
+
+
+def _episode(environment: Any, layout: Layout, player: Any, seed: int, context: str) -> Episode:
+    player.reset()
+    observation, reward, total = environment.reset(seed=seed)[0], 0.0, 0.0
+    seen, actions = [arrays_of([observation], layout)], []  # copied: some reuse their arrays
+    for _ in range(LONGEST_EPISODE):
+        actions.append(player.act(observation, reward))
+        observation, reward, terminated, truncated, _ = environment.step(actions[-1])
+        seen.append(arrays_of([observation], layout))
+        total += float(reward)
+        if terminated or truncated:
+            break
+    observations = {name: np.concatenate([own[name] for own in seen]) for name in seen[0]}
+    return Episode(observations, np.array(actions), total, bool(terminated), context)
+
+
+def record(
+    *runs: Run | Path | str,
+    out: Path | str,
+    episodes: int = 16,
+    contexts: Sequence[str] = (),
+    sample: bool = False,
+    seed: int = 0,
+) -> Row:
+    """Write so many episodes of each run's best trial to an .npz, and return a summary.
+
+    `contexts` has a name for each run. The actions are the likeliest, unless `sample` is set.
+    """
+    out, loaded = Path(out), [run if isinstance(run, Run) else load(run) for run in runs]
+    episodes = options.checked("episodes", episodes, Count)
+    if out.exists():
+        raise UserError(f"{out} already exists; choose another --out")
+    if len({run.spec.task for run in loaded}) != 1:
+        raise UserError("give one run, or several of the same environment")
+    if contexts and (len(contexts) != len(loaded) or not all(map(str.strip, contexts))):
+        raise UserError(f"give a name for each of the {len(loaded)} runs, or no --contexts")
+    task, recorded, size = loaded[0].spec.task, list[Episode](), 0
+    rng = np.random.default_rng(trial_seeds(seed, 1)[0])
+    for run, name in zip(loaded, contexts or [""] * len(loaded), strict=True):
+        (layout, players), environment = _players(run, name, not sample, seed), gym.make(task)
+        if Layout.of(environment) != layout:
+            raise UserError(f"the spaces of {task} have changed since training; restore them")
+        for context, player in players.items():
+            for _ in range(episodes):
+                start = int(rng.integers(2**31))
+                try:
+                    recorded.append(_episode(environment, layout, player, start, context))
+                except Exception as error:
+                    raise TrainingError(f"{task} failed with {error!r}") from error
+                size += sum(own.nbytes for own in recorded[-1].observations.values())
+                if size > demonstration_files.MAX_BYTES:
+                    raise UserError(f"only {len(recorded) - 1} episodes fit a file; record fewer")
+    write_atomically(out, demonstration_files.dump(recorded))
+    return {
+        "demonstrations": str(out),
+        "episodes": len(recorded),
+        "steps": sum(len(np.asarray(own.actions)) for own in recorded),
+        "mean_return": float(np.mean([own.total or 0.0 for own in recorded])),
+    }

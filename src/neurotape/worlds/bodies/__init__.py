@@ -1,0 +1,1 @@
+"""Bodies in MuJoCo: their description, what is measured of their motion, and batched physics."""

@@ -1,0 +1,125 @@
+"""A compiled body: its landmarks, its rest pose, and how actions become controls."""
+
+import math
+import re
+
+import numpy as np
+from jaxtyping import Float
+
+from neurotape.data.clip_files import RATE
+from neurotape.errors import UserError, import_extra
+from neurotape.worlds.bodies.anatomy import SITE, Anatomy
+from neurotape.worlds.bodies.features import Poses, feature_count
+
+Positions = Float[np.ndarray, " positions"]  # MuJoCo's qpos
+
+_OUTSIDE = re.compile(r"\bfile\w*\s*=|<\s*(extension|plugin|include)\b")
+
+
+class Body:
+    def __init__(self, anatomy: Anatomy) -> None:
+        self.mujoco = mujoco = import_extra("mujoco", "mujoco")
+        if _OUTSIDE.search(anatomy.xml):
+            raise UserError("a body cannot use plugins, or files other than meshes and textures")
+        try:
+            self.model = model = mujoco.MjModel.from_xml_string(anatomy.xml)
+            self.sites = [model.site(SITE + landmark).id for landmark in anatomy.landmarks]
+        except (ValueError, KeyError) as error:
+            raise UserError(f"the body's description is damaged ({error}); restore it") from None
+        self.landmarks, self.data = anatomy.landmarks, mujoco.MjData(model)
+        self.trunk = model.body_rootid[model.site_bodyid[self.sites[0]]]
+        self.substeps = math.ceil(1 / RATE / model.opt.timestep - 0.01)
+        model.opt.timestep = 1 / RATE / self.substeps
+        self._find_parts()
+        self.rest = self.shifted(model.qpos0, np.array([0, 0, -self.clearance(model.qpos0)]))
+        self._unturn = self.data.xmat[self.trunk].reshape(3, 3).T.copy()
+        self.standing = self.poses(self.rest[None])
+        left, right = self.standing.points[0, :2]
+        if left[1] < right[1] - 1e-6 or abs(left[0] - right[0]) > 0.01:
+            raise UserError("the body must face +x, with its left towards +y; turn it in its MJCF")
+        self._scale_controls()
+
+    def _find_parts(self) -> None:
+        model, kinds = self.model, self.mujoco.mjtJoint
+        own = model.body_rootid[model.jnt_bodyid] == self.trunk
+        self._roots = np.flatnonzero(model.jnt_bodyid == self.trunk)
+        self.planar = kinds.mjJNT_FREE not in model.jnt_type[self._roots]
+        if self.planar and np.sum(model.jnt_type[self._roots] == kinds.mjJNT_SLIDE) != 2:
+            raise UserError("the body's root needs a free joint, or two slides and a hinge")
+        self.joints = np.flatnonzero(own & (model.jnt_bodyid != self.trunk))
+        if np.any(model.jnt_type[self.joints] == kinds.mjJNT_BALL):
+            raise UserError("ball joints are not supported; use three hinges for each")
+        self.angles, self.rates = model.jnt_qposadr[self.joints], model.jnt_dofadr[self.joints]
+        self.geoms = np.flatnonzero(model.body_rootid[model.geom_bodyid] == self.trunk)
+        planes = np.flatnonzero(model.geom_type == self.mujoco.mjtGeom.mjGEOM_PLANE)
+        if not len(planes) or abs(model.geom_pos[planes[0], 2]) > 1e-6:
+            raise UserError('the model needs a floor at z = 0; add <geom type="plane" .../>')
+        self._floor = planes[0]
+
+    def _scale_controls(self) -> None:
+        model = self.model
+        if not model.nu or not model.actuator_ctrllimited.all():
+            raise UserError("the body needs actuators, each with a ctrlrange; add them")
+        low, high = model.actuator_ctrlrange.T
+        self.mujoco.mj_fwdPosition(model, self.data)
+        servos = model.actuator_biasprm[:, 1] < 0
+        self._neutral = np.clip(np.where(servos, self.data.actuator_length, 0), low, high)
+        self._reach = (high - low) / 2
+
+    @property
+    def senses(self) -> int:
+        """Numbers that a policy is given."""
+        return feature_count(self.landmarks) + 2 * len(self.joints)
+
+    def controls(
+        self, actions: Float[np.ndarray, "count actuators"]
+    ) -> Float[np.ndarray, "count actuators"]:
+        """0 holds the rest pose, and 1 is half an actuator's range. MuJoCo clips them."""
+        return self._neutral + self._reach * actions
+
+    def shifted(self, positions: Positions, offset: Float[np.ndarray, " 3"]) -> Positions:
+        model, kinds, moved = self.model, self.mujoco.mjtJoint, positions.copy()
+        for joint in self._roots:
+            first = model.jnt_qposadr[joint]
+            if model.jnt_type[joint] == kinds.mjJNT_FREE:
+                moved[first : first + 3] += offset
+            elif model.jnt_type[joint] == kinds.mjJNT_SLIDE:
+                moved[first] += model.jnt_axis[joint] @ offset
+        return moved
+
+    def place(self, positions: Positions) -> None:
+        """Set `data` to this pose."""
+        self.data.qpos[:] = positions
+        self.mujoco.mj_kinematics(self.model, self.data)
+
+    def clearance(self, positions: Positions) -> float:
+        """The height of its lowest point."""
+        self.place(positions)
+        return min(
+            self.mujoco.mj_geomDistance(self.model, self.data, self._floor, geom, 100.0, None)
+            for geom in self.geoms
+        )
+
+    def poses_from(
+        self, sites: Float[np.ndarray, "count sites 3"], frames: Float[np.ndarray, "count bodies 9"]
+    ) -> Poses:
+        return Poses(sites[:, self.sites], frames[:, self.trunk].reshape(-1, 3, 3) @ self._unturn)
+
+    def poses(self, positions: Float[np.ndarray, "count positions"]) -> Poses:
+        sites, frames = [], []
+        for own in positions:
+            self.place(own)
+            sites.append(self.data.site_xpos.copy())
+            frames.append(self.data.xmat.copy())
+        return self.poses_from(np.array(sites), np.array(frames))
+
+    def velocities(
+        self, positions: Float[np.ndarray, "frames positions"]
+    ) -> Float[np.ndarray, "frames velocities"]:
+        """By central differences."""
+        found, last = np.zeros((len(positions), self.model.nv)), len(positions) - 1
+        for time, own in enumerate(found):
+            before, after = max(time - 1, 0), min(time + 1, last)
+            seconds = (after - before) / RATE
+            self.mujoco.mj_differentiatePos(self.model, own, seconds, *positions[[before, after]])
+        return found

@@ -1,0 +1,112 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from support import ROOT
+
+from neurotape import UserError
+from neurotape.worlds.bodies import crowd, features
+from neurotape.worlds.bodies.anatomy import read_anatomy
+from neurotape.worlds.bodies.body import Body
+from neurotape.worlds.bodies.crowd import Crowd, Starts
+from neurotape.worlds.bodies.features import Poses, features_along, features_of
+
+BUILT_IN = ROOT / "src" / "neurotape" / "worlds" / "bodies"
+
+
+def own_body(xml=("", ""), mapping=("", "")):
+    Path("biped.xml").write_text((BUILT_IN / "biped.xml").read_text().replace(*xml))
+    Path("mine.toml").write_text((BUILT_IN / "biped.toml").read_text().replace(*mapping))
+    return "mine.toml"
+
+
+def about_z(angle):
+    return Rotation.from_rotvec([0, 0, angle]).as_matrix()
+
+
+def test_features_worked_by_hand():
+    """Facing +y, it moves 0.1 m that way, and its one foot 0.2 m."""
+    before = Poses(np.array([[[-0.1, 0, 1], [0.1, 0, 1], [-0.1, 0, 0]]]), about_z(np.pi / 2)[None])
+    after = before._replace(points=before.points + np.outer([0.1, 0.1, 0.2], [0, 1, 0]))
+    wanted = [1, 3, 0, 0, 0, 1.4, 0, 0, 0, 0, 0.1, 0.1, -1, 3, 0, 0]
+    np.testing.assert_allclose(features_of(before, after, np.array([1.5]))[0], wanted, atol=1e-9)
+
+
+@given(st.floats(-4, 4), st.floats(-50, 50))
+def test_features_ignore_where_a_motion_is_and_which_way_it_faces(angle, shift):
+    rng = np.random.default_rng(0)
+    turns = Rotation.from_rotvec(rng.normal(0, 0.2, (6, 3))).as_matrix()
+    poses = Poses(rng.normal(size=(6, 5, 3)), turns)
+    moved = Poses(poses.points @ about_z(angle).T + [shift, -shift, 0], about_z(angle) @ turns)
+    np.testing.assert_allclose(features_along(moved), features_along(poses), atol=1e-8)
+
+
+def stepped(body, steps):
+    group, rng, kept = Crowd(body, 16), np.random.default_rng(0), []
+    group.start(np.arange(16), Starts.standing(body), rng)
+    kept.append((group.positions, group.features, np.zeros(16, bool)))
+    for _ in range(steps):
+        fallen = group.step(rng.normal(0, 0.2, (16, body.model.nu)))
+        kept.append((group.positions, group.features, fallen))
+    return map(np.array, zip(*kept, strict=True))
+
+
+@pytest.mark.parametrize("name", ["biped", "planar-biped"])
+def test_a_simulation_has_the_features_of_its_own_recording_and_falls(name, monkeypatch):
+    body = Body(read_anatomy(name))
+    positions, simulated, fallen = stepped(body, 90)
+    recorded = features_along(body.poses(positions[:10, 3]))
+    same = np.arange(recorded.shape[1]) != features.TURNING  # which depends on its first value
+    np.testing.assert_allclose(simulated[1:10, 3][:, same], recorded[:, same], atol=1e-9)
+    assert not fallen[:5].any() and fallen.any(axis=0).all()
+    monkeypatch.setattr(crowd, "_threads", lambda: 2)
+    assert np.array_equal(next(stepped(body, 90)), positions)
+
+
+def test_a_humanoid_stands_on_its_floor_with_servos():
+    shutil.copy(Path(gymnasium.__file__).parent / "envs/mujoco/assets/humanoid.xml", ".")
+    body = Body(read_anatomy(shutil.copy(ROOT / "examples/mocap/humanoid.toml", ".")))
+    assert body.model.nu == 17 and body.clearance(body.rest) == pytest.approx(0, abs=1e-6)
+    assert (body.model.actuator_biasprm[:, 1] < 0).all()
+
+
+def test_a_mesh_is_kept_inside_the_description():
+    corners = "v 0 0 0\nv 1 0 0\nv 0 2 0\nv 0 0 3\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+    Path("tail.obj").write_text(corners)
+    xml = '<geom type="mesh" mesh="tail" pos="0 0 -1"/><site name="head"'
+    path = own_body(('<site name="head"', xml))
+    asset = '<asset><mesh file="tail.obj" scale=".1 .1 -.1"/></asset><worldbody>'
+    Path("biped.xml").write_text(Path("biped.xml").read_text().replace("<worldbody>", asset))
+    anatomy = read_anatomy(path)
+    Path("tail.obj").unlink()
+    assert Body(anatomy).standing.pelvis[0, 2] == pytest.approx(1.3, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"mapping": ('= "left_knee"', '= "left_nee"')}, "for left_knee: .* mean 'left_knee'"),
+        ({"mapping": ('left_toe = "left_toe"', "")}, "add left_toe"),
+        ({"mapping": ("head =", "skull =")}, "unknown landmark 'skull'"),
+        ({"mapping": ("biped.xml", "none.xml")}, "none.xml"),
+        ({"xml": ("<freejoint/>", "")}, "free joint"),
+        ({"xml": ('type="plane" size="0 0 1"', 'size="1 1"')}, "needs a floor"),
+        ({"xml": ('name="trunk"', 'name="trunk" euler="0 0 90"')}, "must face"),
+    ],
+)
+def test_a_body_that_cannot_be_used_says_why(change, message):
+    with pytest.raises(UserError, match=message):
+        Body(read_anatomy(own_body(**change)))
+
+
+def test_a_kept_body_reads_no_file():
+    anatomy = read_anatomy("biped")
+    xml = anatomy.xml.replace("<worldbody>", '<include file="other.xml"/><worldbody>')
+    with pytest.raises(UserError, match="cannot use plugins, or files"):
+        Body(replace(anatomy, xml=xml))
