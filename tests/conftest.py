@@ -7,11 +7,19 @@ from hypothesis import HealthCheck, settings
 # Set in the environment, so that worker processes obey them too.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share any GPU
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _prepared_as_for_a_run():
+    from neurotape.runs.compilation import prepare_jax
+
+    prepare_jax()
 
 
 @pytest.fixture(autouse=True)

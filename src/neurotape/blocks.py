@@ -6,6 +6,7 @@ result is the same, bit for bit, on any number of cores.
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Int, PyTree
 
 _LARGEST_BLOCK = 640
+_LARGEST_GPU_BLOCK = 8192
 _SMALLEST_BLOCK = 128
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 _AXIS = "cores"
@@ -27,6 +29,14 @@ def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu else None)
 
 
+def on_the_cpu() -> AbstractContextManager[Any]:
+    """For long chains of tiny steps, each of which would cost a GPU the launch of a kernel."""
+    try:
+        return jax.default_device(jax.local_devices(backend="cpu")[0])
+    except RuntimeError:  # JAX_PLATFORMS leaves it out
+        return nullcontext()
+
+
 @dataclass(frozen=True)
 class Blocks:
     count: int
@@ -35,14 +45,16 @@ class Blocks:
 
     @staticmethod
     def plan(episodes: int, group: int, devices: int) -> "Blocks":
-        """Equal blocks of whole groups, and an even number of them where possible."""
+        """Equal blocks of whole groups, and on a CPU an even number of them where possible."""
         counts = [
             count
             for count in range(1, episodes // _SMALLEST_BLOCK + 1)
             if episodes % (count * group) == 0
         ]
-        small = [count for count in counts if episodes // count <= _LARGEST_BLOCK]
-        count = min(small, key=lambda each: (each % 2, each), default=max(counts, default=1))
+        on_cpu = jax.default_backend() == "cpu"
+        largest = _LARGEST_BLOCK if on_cpu else _LARGEST_GPU_BLOCK
+        small = [count for count in counts if episodes // count <= largest]
+        count = min(small, key=lambda n: (on_cpu and n % 2, n), default=max(counts, default=1))
         return Blocks.shared(count, episodes // count, devices)
 
     @staticmethod

@@ -14,7 +14,7 @@ import jax
 import loky
 
 from neurotape.errors import UserError, import_extra
-from neurotape.runs.compilation import enable_cache
+from neurotape.runs.compilation import prepare_jax
 
 _CONNECT_SECONDS = 10
 _GPU_BATCH = 32
@@ -39,7 +39,7 @@ def open_workers(
     jobs: int, workers: int | None = None, cluster: str | None = None
 ) -> Iterator[Workers]:
     """`workers` is how many cores to use: all by default, and with 0 this process alone."""
-    enable_cache()
+    prepare_jax()
     if cluster:
         with _connect(cluster) as client:
             # Dask queues jobs while it has no workers, and reruns those of one that dies.
@@ -84,7 +84,7 @@ def _local_processes(jobs: int, cores: int) -> Iterator[Workers]:
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    enable_cache()
+    prepare_jax()
 
 
 def _exit_with(parent: int) -> None:

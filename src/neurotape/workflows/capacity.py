@@ -9,7 +9,7 @@ from typing import Any
 
 from neurotape.nvm.assembly import generating
 from neurotape.nvm.assembly.generating import Case, agree
-from neurotape.runs.compilation import enable_cache
+from neurotape.runs.compilation import prepare_jax
 from neurotape.runs.folder import Row
 from neurotape.workflows.results import Results, RunResults, Sweep
 
@@ -81,7 +81,7 @@ def title(quick: bool) -> str:
 
 
 def measure(seeds: Sequence[int], quick: bool, tell: Callable[[str], None]) -> Results:
-    enable_cache()
+    prepare_jax()
     results = Results(title(quick), [], _ABOUT)
     for (heading, axis), lines in _sweeps(quick).items():
         results.sweeps.append(sweep := Sweep(heading, axis, {}, logarithmic=axis.startswith("neu")))

@@ -17,7 +17,7 @@ from neurotape.nvm.assembly.machine import Execution, NeuralMachine
 from neurotape.nvm.assembly.outcome import FAULTS, Limits, Step
 from neurotape.nvm.assembly.wiring import Sizes
 from neurotape.options import NonNegative
-from neurotape.runs.compilation import enable_cache
+from neurotape.runs.compilation import prepare_jax
 
 _LIMIT, _LIMIT_PER_SYMBOL = 100_000, 10_000  # instructions
 
@@ -107,7 +107,7 @@ class Computer:
         noise: float = 0.0,
         seed: int = 0,
     ) -> None:
-        enable_cache()
+        prepare_jax()
         self._sources = dict[str, str]()
         self._machine = NeuralMachine(
             registers.replace(",", " ").split() if isinstance(registers, str) else registers,

@@ -13,7 +13,7 @@ from neurotape.data.alphabet import Alphabet
 from neurotape.errors import UserError
 from neurotape.nvm.trace import Trace
 from neurotape.runs import checkpoint, shift
-from neurotape.runs.compilation import enable_cache
+from neurotape.runs.compilation import prepare_jax
 from neurotape.runs.folder import Row, RunFolder
 
 Input = str | Iterable[Any]
@@ -24,7 +24,7 @@ class Run(ABC):
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.spec = folder, folder.spec
-        enable_cache()
+        prepare_jax()
 
     def __repr__(self) -> str:
         return f"<Run {self.spec.model} {self.spec.task} in {self.path}>"

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from neurotape.blocks import on_the_cpu
 from neurotape.errors import UserError, unknown
 from neurotape.nvm.assembly import ticks
 from neurotape.nvm.assembly.language import MOST, NULL, Library, Line
@@ -151,9 +152,10 @@ class NeuralMachine:
         values = {self._register(name): symbol for name, symbol in registers.items()}
         self._know(values.values())
         while True:
-            state, steps, log = self._run(
-                self.initial_state(start, values), limit, traced, unlogged
-            )
+            with on_the_cpu():
+                state, steps, log = self._run(
+                    self.initial_state(start, values), limit, traced, unlogged
+                )
             gate = GATES[0][state.silent]
             fault = RECALLS[gate].fault if gate else None if ticks.halted(state) else "runaway"
             kind = _OVERFLOWS.get(fault or "")

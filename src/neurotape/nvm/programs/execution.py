@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from neurotape.blocks import on_the_cpu
 from neurotape.errors import UserError
 from neurotape.nvm.codec import hadamard_codes, next_power_of_two
 from neurotape.nvm.engine import Engine, halting, one_hot_readings
@@ -94,11 +96,12 @@ def execute(
     engine, table = make_engine(program.layout, kind), rule_table(program)
     limits = step_limit(program, episodes.length - 1) if limit is None else limit
     remaining = np.broadcast_to(limits, episodes.size).astype(np.int32)
-    state = (_start(engine, episodes), np.zeros(episodes.size, bool), remaining)
     stretches: list[Steps] = []
-    while not stretches or (~np.asarray(state[1]) & (np.asarray(state[2]) > 0)).any():
-        state, steps = _stretch(engine, table, episodes, state)
-        stretches.append(steps)
+    with on_the_cpu() if kind == "symbolic" else nullcontext():
+        state = (_start(engine, episodes), np.zeros(episodes.size, bool), remaining)
+        while not stretches or (~np.asarray(state[1]) & (np.asarray(state[2]) > 0)).any():
+            state, steps = _stretch(engine, table, episodes, state)
+            stretches.append(steps)
     steps = jax.tree.map(lambda *parts: np.concatenate(parts), *stretches)
     return Execution(steps, np.asarray(state[1]))  # type: ignore[arg-type]
 
