@@ -17,7 +17,7 @@ def sampled(**chosen):
     learner = NvmLearner(from_tasks("reverse", settings), settings)
     trainer, training = learner.trainer, learner.init(jax.random.key(0)).training
     engine, table = trainer.engine(training.codes), jax.tree.map(jnp.asarray, learner.table)
-    hidden = jnp.zeros((2, 8, 8, 128))
+    hidden = jnp.zeros((trainer.blocks.count, 8, 8, trainer.blocks.size))
     batch, _ = trainer.sample(training, engine, lambda u: table.draw(0, u), hidden)
     return trainer, training.controller.cell(engine.basis()), batch
 

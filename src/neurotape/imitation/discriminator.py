@@ -25,7 +25,7 @@ class Judged(NamedTuple):
     context: Int[Array | np.ndarray, "*count"]
 
 
-def _score(network: Mlp, features: Vector, context: Int[Array, ""]) -> Scalar:
+def _score(network: Mlp, features: Vector, context: Any) -> Scalar:
     """Each context has an output. As an input, it would be blurred by the penalty on slopes."""
     for layer in network.layers[:-1]:
         features = jax.nn.relu(layer(features))

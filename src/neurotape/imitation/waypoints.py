@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, PRNGKeyArray
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
 
 from neurotape.data.clip_files import RATE
+from neurotape.imitation.gait import gait_of
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, with_context
 from neurotape.imitation.simulation import Actions, Move, Seen
@@ -106,7 +107,8 @@ class Journeys(NamedTuple):
     going: Bool[np.ndarray, "time episodes"]
     pelvis: Float[np.ndarray, "time episodes 3"]
     goals: Float[np.ndarray, "time episodes 3"]
-    reached: np.ndarray
+    features: Float[np.ndarray, "time episodes features"]
+    reached: Int[np.ndarray, "time episodes"]
     fell: Bool[np.ndarray, "time episodes"]
 
 
@@ -114,7 +116,7 @@ def travel(policy: Policy, world: Waypoints, rng: np.random.Generator) -> Journe
     seen, steps = world.restore(world.unstarted(None), rng), []
     going, policy = np.ones(len(seen), bool), jax.device_put(policy)
     while going.any():
-        before = (going, world.crowd.poses.pelvis, world.goals.copy())
+        before = (going, world.crowd.poses.pelvis, world.goals.copy(), world.crowd.features.copy())
         move, seen = world.step(np.asarray(likeliest(policy, seen)), rng)
         steps.append((*before, world.reached * going, move.terminated & going))
         going = going & ~(move.terminated | move.truncated)
@@ -125,15 +127,17 @@ def score(
     policy: Policy, body: Body, skills: Policy | None, hold: int, key: PRNGKeyArray, episodes: int
 ) -> dict[str, Any]:
     """A fall misses all the waypoints that were left."""
-    rng, reached, falls = generator(key), 0, 0
+    rng, reached, falls, features = generator(key), 0, 0, []
     for first in range(0, episodes, _MOST_AT_ONCE):
         world = Waypoints(body, skills, min(_MOST_AT_ONCE, episodes - first), hold)
         journeys = travel(policy, world, rng)
         reached, falls = reached + int(journeys.reached.sum()), falls + int(journeys.fell.sum())
+        features.append(journeys.features[journeys.going])
     return {
         "metric": METRIC,
         "score": reached / (WAYPOINTS * episodes),
         "on": "over frozen skills" if skills else "from scratch",
         "episodes": episodes,
         "upright": 1 - falls / episodes,
+        "gait": gait_of(np.vstack(features), body.landmarks),
     }
