@@ -25,7 +25,10 @@ def test_a_clip_is_read_with_z_up_and_left_on_the_left():
 @pytest.mark.parametrize(
     ("text", "labels"),
     [
-        ("My clips\n\nLabel;File\nStraight ;ahead\n;\n LEFT;round.bvh\n", ["straight", "left"]),
+        (
+            "My clips\n\nLabel;File\nStraight ;ahead\n;\n TurnLeft;round.bvh\n",
+            ["straight", "turn left"],
+        ),
         ('file,label,frames\nahead.bvh,"walk,  slow",3\nahead.bvh,"walk, slow",3', ["walk, slow"]),
     ],
 )
@@ -75,7 +78,8 @@ def test_a_joint_is_not_mistaken_for_its_neighbour():
     ("damage", "message"),
     [
         (lambda text: text[: len(text) // 2], "cannot use"),
-        (lambda text: "hello", "No ROOT"),
+        (lambda text: text[: text.rindex("\n")], "should have 91 frames"),
+        (lambda text: "hello", "is not BVH"),
         (lambda text: text.replace("0.0333333", "0.5"), "10 frames a second"),
         (lambda text: text.replace("0.0333333", "0.00001"), "lasts under"),
         (lambda text: text.replace("0.0333333", "1000"), "30 minutes"),
@@ -87,6 +91,19 @@ def test_a_damaged_clip_is_named(damage, message):
     path.write_text(damage(path.read_text()))
     with pytest.raises(UserError, match=message):
         read(path)
+
+
+def test_a_rig_with_a_still_root_translated_joints_and_spaced_names_is_read_alike():
+    head, motion = write_walk("a.bvh", up="z").read_text().split("MOTION\n")
+    head = head.replace("ROOT Hips", "JOINT Hips").replace("JOINT lfemur", "JOINT Bip01 L Thigh")
+    root = "ROOT Référence\n{\nOFFSET 0 0 0\nCHANNELS 1 Zrotation"
+    head = head.replace("HIERARCHY", f"HIERARCHY\n{root}")
+    lines = motion.splitlines()
+    text = "\r\n".join([head + "}", "MOTION", *lines[:2], *(f"90 {row}" for row in lines[2:])])
+    Path("RIG.BVH").write_bytes(text.encode("latin-1"))
+    quarter_turn = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+    for name, path in read("a.bvh").items():
+        np.testing.assert_allclose(read("RIG.BVH")[name], path @ quarter_turn, atol=1e-6)
 
 
 def test_too_many_bytes_are_refused_unread(monkeypatch):

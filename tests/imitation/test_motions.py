@@ -71,3 +71,14 @@ def test_a_turn_is_trimmed_out_of_a_longer_walk(body):
 def test_joints_that_are_mixed_up_are_refused(body):
     with pytest.raises(UserError, match="cannot follow"):
         performed(body, joints={"left_knee": "lhumerus", "left_ankle": "rhand"})
+
+
+def test_a_turn_whose_label_names_no_side_is_not_cancelled_by_its_mirror_image(body):
+    assert len(performed(body, "clockwise", turn=-30)) == 1 and len(performed(body, "walk")) == 2
+
+
+def test_striding_on_the_spot_is_refused(body):
+    clip = read_clips([Listed(write_walk("a.bvh"), "walk")], body.landmarks, {})[0]
+    still = {name: path - clip.points["head"] for name, path in clip.points.items()}
+    with pytest.raises(UserError, match="on the spot"):
+        perform([clip._replace(points=still)], body, mirror=False, trim=False)

@@ -79,7 +79,7 @@ def test_a_humanoid_stands_on_its_floor_with_servos():
 def test_a_mesh_is_kept_inside_the_description():
     corners = "v 0 0 0\nv 1 0 0\nv 0 2 0\nv 0 0 3\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
     Path("tail.obj").write_text(corners)
-    xml = '<geom type="mesh" mesh="tail" pos="0 0 -1"/><site name="head"'
+    xml = '<geom type="mesh" mesh="tail" conaffinity="1" pos="0 0 -1"/><site name="head"'
     path = own_body(('<site name="head"', xml))
     asset = '<asset><mesh file="tail.obj" scale=".1 .1 -.1"/></asset><worldbody>'
     Path("biped.xml").write_text(Path("biped.xml").read_text().replace("<worldbody>", asset))
@@ -103,6 +103,14 @@ def test_a_mesh_is_kept_inside_the_description():
 def test_a_body_that_cannot_be_used_says_why(change, message):
     with pytest.raises(UserError, match=message):
         Body(read_anatomy(own_body(**change)))
+
+
+def test_a_marker_is_not_stood_on_and_a_motor_keeps_its_limit():
+    marker = '<geom size=".1" type="sphere" pos="0 0 -2" mass="0"/><site name="head"'
+    body = Body(read_anatomy(own_body(('<site name="head"', marker))))
+    assert body.standing.pelvis[0, 2] == pytest.approx(0.88)
+    limited = Body(read_anatomy(own_body(('gear="100"', 'gear="100" forcerange="-.1 .1"'))))
+    assert limited.model.actuator_forcerange[0].tolist() == [-10, 10]
 
 
 def test_a_kept_body_reads_no_file():

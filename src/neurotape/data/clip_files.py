@@ -1,7 +1,7 @@
 """Motion capture: a table of BVH files with labels, and the landmarks' paths in each file."""
 
 import hashlib
-import warnings
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +12,9 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from neurotape.data import tables
+from neurotape.data.bvh_files import read_bvh
 from neurotape.data.landmarks import PARENTS, find_joint
-from neurotape.errors import UserError, import_extra, unknown
+from neurotape.errors import UserError, unknown
 from neurotape.options import checked, read_toml
 
 RATE = 30  # frames a second, of clips once read and of a body's control
@@ -21,7 +22,8 @@ MAX_BYTES = 500_000_000  # of all clips
 MAX_FRAMES = 30 * 60 * RATE
 MAX_LABELS = 64
 _LEAST_FRAMES = 8
-_JUMP = 5  # times the next frames' movement, by which a first frame is a calibration pose
+# Converters put a calibration pose first. It ends in a jolt so many times the usual.
+_MOST_POSED, _JUMP = 4, 5
 _COLUMNS = tables.Columns(
     ("file", "label"), "give each file a label", "put a label that holds {separator!r} in quotes"
 )
@@ -40,19 +42,23 @@ class Clip(NamedTuple):
     points: dict[str, Float[np.ndarray, "frames 3"]]
 
 
+def folder_of(clips: Path) -> Path:
+    return clips if clips.is_dir() else clips.parent
+
+
 def list_clips(clips: Path, labels: Path | None = None) -> list[Listed]:
     """`clips` is a folder, a table of labels beside its files, or one clip, labelled by name."""
     if not clips.exists():
         raise UserError(f"there are no clips at {clips}; give a folder of BVH files")
     if clips.suffix.lower() == ".bvh" and not labels:
         return [Listed(clips, _label(clips.stem))]
-    folder = clips if clips.is_dir() else clips.parent
+    folder = folder_of(clips)
     table = labels or (_only_table(folder) if clips.is_dir() else clips)
     listed: dict[Path, Listed] = {}
     for (name, label), line in tables.table_rows(tables.read_text(table), table, _COLUMNS):
         where, path = f"{table.name}, line {line}", folder / name.strip().replace("\\", "/")
-        path = path if path.suffix.lower() == ".bvh" else Path(f"{path}.bvh")
-        if not path.is_file():
+        spellings = (Path(f"{path}{suffix}") for suffix in ("", ".bvh", ".BVH"))
+        if not (path := next(filter(Path.is_file, spellings), path)).is_file():
             raise UserError(f"{where}: there is no {path}; correct its name")
         if not (label := _label(label)):
             raise UserError(f"{where}: {path.name} has no label; give it one")
@@ -66,7 +72,8 @@ def list_clips(clips: Path, labels: Path | None = None) -> list[Listed]:
 
 
 def _label(text: str) -> str:
-    return " ".join(text.lower().split())
+    """In lower case, with WalkLeft as two words."""
+    return " ".join(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower().split())
 
 
 def _only_table(folder: Path) -> Path:
@@ -94,16 +101,14 @@ def read_joint_names(path: Path) -> dict[str, str]:
 def read_clips(
     listed: Sequence[Listed], landmarks: Sequence[str], joints: Mapping[str, str], up: str = "auto"
 ) -> list[Clip]:
-    pybvh, clips, frames = import_extra("pybvh", "mujoco"), [], 0
+    clips, frames = [], 0.0
     for path, label in listed:
         try:
-            with warnings.catch_warnings(action="ignore"):  # about its own guess at the up axis
-                bvh = pybvh.read_bvh_file(path)
-            frames += bvh.frame_count * bvh.frame_time * RATE
+            nodes, paths, interval = read_bvh(path)
+            frames += len(paths) * interval * RATE
             if frames > MAX_FRAMES:
                 raise UserError(f"the clips pass {MAX_FRAMES // RATE // 60} minutes; list fewer")
-            places = _places(bvh.nodes, landmarks, joints)
-            paths = _resampled(bvh.node_positions()[:, places], bvh.frame_time)
+            paths = _resampled(paths[:, _places(nodes, landmarks, joints)], interval)
             points = dict(zip(landmarks, paths.swapaxes(0, 1), strict=True))
             clips.append(Clip(path.name, label, _upright(points, up)))
         except (ValueError, IndexError) as error:
@@ -135,8 +140,9 @@ def _resampled(
         raise UserError(f"it lasts under {_LEAST_FRAMES / RATE:.2f} s; check its Frame Time")
     if interval > 0.11:
         raise UserError("it has under 10 frames a second; check its Frame Time, in seconds")
-    moved = np.linalg.norm(np.diff(paths[:4], axis=0), axis=-1).max(axis=1)
-    paths = paths[1:] if moved[0] > _JUMP * moved[1:].max() else paths
+    jolts = np.linalg.norm(np.diff(paths, 2, axis=0), axis=-1).max(axis=1)
+    jumps = np.flatnonzero(jolts[: min(_MOST_POSED, len(paths) // 4)] > _JUMP * np.median(jolts))
+    paths = paths[jumps.max(initial=-1) + 1 :]
     if interval * RATE < 0.9:  # so that the markers' noise does not alias
         paths = gaussian_filter1d(paths, 0.25 / RATE / interval, axis=0, mode="nearest")
     times = np.arange(len(paths)) * interval

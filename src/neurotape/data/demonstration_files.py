@@ -22,7 +22,7 @@ class Episode(NamedTuple):
     observations: dict[str, np.ndarray]  # by array name; one more than there are steps
     actions: np.ndarray | None
     total: float | None  # its return
-    terminated: bool
+    terminated: bool | None
     context: str
 
 
@@ -101,7 +101,7 @@ def _episodes(given: Mapping[str, np.ndarray]) -> list[Episode]:
             {name: own[first + index :][: length + 1] for name, own in seen.items()},
             arrays["actions"][first:][:length] if "actions" in arrays else None,
             float(arrays["returns"][index]) if "returns" in arrays else None,
-            "terminated" in arrays and bool(arrays["terminated"][index]),
+            bool(arrays["terminated"][index]) if "terminated" in arrays else None,
             labels[index],
         )
         for index, (first, length) in enumerate(

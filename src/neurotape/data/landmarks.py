@@ -37,7 +37,7 @@ def other_side(text: str) -> str:
 def find_joint(landmark: str, joints: Sequence[str], chosen: Mapping[str, str]) -> int | None:
     """The joint's place: the one that the user chose, or else one with a customary name."""
     if landmark in chosen:
-        wanted = chosen[landmark].strip().casefold()
+        wanted = "_".join(chosen[landmark].split()).casefold()
         for place, joint in enumerate(joints):
             if joint.casefold() == wanted:
                 return place

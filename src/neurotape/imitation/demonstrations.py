@@ -14,6 +14,7 @@ from neurotape.worlds.world import Observation, Spaces
 
 Vectors = Float[np.ndarray, "steps size"]
 
+_FAR_OUT = 10  # times a bounded value's range; some environments' own bounds are a little wrong
 _IMAGE_SIDE = 16  # the most cells a side that an image is averaged down to
 
 
@@ -82,6 +83,11 @@ def _shaped(name: str, values: np.ndarray, part: Part) -> np.ndarray:
         flat = values.reshape(len(values), -1).astype(float)
         if np.any((flat < part.low) | (flat > part.high) | (flat != flat.round())):
             raise UserError(f"{name} holds a value that is outside the environment's space")
+    elif part.kind == "real":
+        middle, half, limited = part.scale()
+        far = np.abs(values.reshape(len(values), -1) - middle) > _FAR_OUT * half
+        if np.any(limited & (far.mean(axis=0) > 0.5)):
+            raise UserError(f"{name} lies far outside the environment's bounds, as in other units")
     return values.reshape(len(values), *part.shape)
 
 
@@ -110,7 +116,7 @@ def steps_of(episodes: Sequence[Episode], layout: Layout) -> Steps:
         parts = zip(names, layout.observation, strict=True)
         arrays = [_shaped(name, episode.observations[name], part) for name, part in parts]
         seen = flattened(layout.observe_parts(arrays), layout.spaces)
-        ends = (np.arange(1, len(seen)) == len(seen) - 1) & episode.terminated
+        ends = (np.arange(1, len(seen)) == len(seen) - 1) & bool(episode.terminated)
         actions = episode.actions
         actions = None if actions is None else _as_policy_gives(actions, layout.action)
         each.append(Steps(seen[:-1], actions, seen[1:], ends))

@@ -9,7 +9,9 @@ from neurotape.worlds.bodies.features import Features, column_of
 
 Gait = dict[str, float]
 
-COMPARED = ("speed", "steps_per_s", "foot_spread", "foot_lift", "pelvis_height")
+# Each with the least value that a difference is divided by, since a clip may stand still.
+COMPARED = {"speed": 0.3, "steps_per_s": 1, "foot_spread": 0.1, "foot_lift": 0.05}
+COMPARED |= {"pelvis_height": 0.05}
 
 
 def gait_of(features: Features, landmarks: Sequence[str]) -> Gait:
@@ -34,8 +36,8 @@ def gait_of(features: Features, landmarks: Sequence[str]) -> Gait:
 def gait_error(gaits: Mapping[str, Gait], clips: Mapping[str, Gait]) -> float:
     """The mean relative difference, over the compared figures and the clips' labels."""
     errors = [
-        abs(gaits[label][name] - wanted[name]) / max(abs(wanted[name]), 0.01)
+        abs(gaits[label][name] - wanted[name]) / max(abs(wanted[name]), least)
         for label, wanted in clips.items()
-        for name in COMPARED
+        for name, least in COMPARED.items()
     ]
     return float(np.mean(errors))

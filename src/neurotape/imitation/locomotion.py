@@ -36,6 +36,8 @@ class Repertoire:
     contexts: tuple[str, ...]
     clips_name: str
     clips_sha256: str
+    files: list[tuple[str, str]]  # each one's name in the clips' folder, and its label
+    joints: dict[str, str]
     gaits: dict[str, Gait]
     held_out_gaits: dict[str, Gait]
 

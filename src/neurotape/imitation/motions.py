@@ -9,13 +9,24 @@ from jaxtyping import Float
 from scipy import ndimage
 
 from neurotape.data.clip_files import RATE, Clip
+from neurotape.data.landmarks import SIDES, other_side
+from neurotape.errors import UserError
 from neurotape.imitation.retargeting import mirrored, retarget
 from neurotape.worlds.bodies.body import Body, Positions
 from neurotape.worlds.bodies.crowd import Starts
-from neurotape.worlds.bodies.features import Features, Poses, curving, features_along
+from neurotape.worlds.bodies.features import (
+    SIDEWAYS,
+    YAW_RATE,
+    Features,
+    Poses,
+    as_faced,
+    curving,
+    features_along,
+)
 
 _LEAST_TURN = np.radians(15)  # a clip that turns less is not of a turn, whatever its label
 _OF_PEAK = 0.4  # the share of its fastest turning from which a frame is part of the turn
+_STEADY_TURN, _DRIFT = np.radians(6), 0.3  # a second: more than a walker strays, in radians and m
 
 
 class Motion(NamedTuple):
@@ -37,17 +48,41 @@ def _turns(label: str, poses: Poses) -> list[slice]:
     return [slice(steps.start, steps.stop + 1) for (steps,) in stretches]
 
 
+def _performed(clip: Clip, body: Body, trim: bool) -> list[Motion]:
+    positions = retarget(clip, body)
+    poses = body.poses(positions)
+    _refuse_treadmill(clip.name, poses, body)
+    return [
+        Motion(clip.name, clip.label, positions[frames][1:], features_along(poses.at(frames)))
+        for frames in _turns(clip.label if trim else "", poses)
+        if len(positions[frames]) > 2
+    ]
+
+
+def _refuse_treadmill(name: str, poses: Poses, body: Body) -> None:
+    ankles = poses.points[:, [body.landmarks.index(f"{side}_ankle") for side in SIDES]]
+    moves = np.hstack([np.diff(ankles, axis=0), np.diff(poses.pelvis, axis=0)[:, None]])
+    speeds = as_faced(moves, poses.heading[1:])[..., 0] * RATE
+    lower = speeds[np.arange(len(speeds)), ankles[1:, :, 2].argmin(axis=1)]
+    if lower.mean() < -_DRIFT and abs(speeds[:, 2].mean()) < _DRIFT:
+        raise UserError(f"{name} strides on the spot; export it with its travel, not in place")
+
+
+def _one_sided(features: Features) -> bool:
+    turning, sideways = np.abs(features[:, [YAW_RATE, SIDEWAYS]].mean(axis=0))
+    return turning > _STEADY_TURN or sideways > _DRIFT
+
+
 def perform(clips: Sequence[Clip], body: Body, *, mirror: bool, trim: bool) -> list[Motion]:
-    motions = []
-    for clip in [*clips, *map(mirrored, clips if mirror else [])]:
-        positions = retarget(clip, body)
-        poses = body.poses(positions)
-        motions += [
-            Motion(clip.name, clip.label, positions[frames][1:], features_along(poses.at(frames)))
-            for frames in _turns(clip.label if trim else "", poses)
-            if len(positions[frames]) > 2
-        ]
-    return motions
+    motions = [motion for clip in clips for motion in _performed(clip, body, trim)]
+    # Under the same label, such as "clockwise", a mirror image would cancel the turn.
+    spared = {
+        label
+        for label, features in features_by_label(motions).items()
+        if other_side(label) == label and _one_sided(features)
+    }
+    images = [mirrored(clip) for clip in clips if mirror and clip.label not in spared]
+    return motions + [motion for clip in images for motion in _performed(clip, body, trim)]
 
 
 def features_by_label(motions: Sequence[Motion]) -> dict[str, Features]:

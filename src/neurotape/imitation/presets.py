@@ -24,7 +24,7 @@ _BODY: Values = {
     "discount": 0.98,
     "trace_decay": 0.9,
 }
-_STEERING: Values = {"steps": 3_000_000, "window": 16, "minibatches": 2, "discount": 0.9}
+_STEERING: Values = {"steps": 1_000_000, "window": 16, "minibatches": 2, "discount": 0.9}
 _STEERING |= {"trace_decay": 0.8, "entropy": 0.01}
 _FROM_SCRATCH: Values = _BODY | {"steps": _STEERING["steps"], "hold": 1, "discount": 0.98}
 _PAPER: Values = {"sees": "states", "gradient_penalty": 0.0, "optimizer": "adam", "cooldown": 0.0}

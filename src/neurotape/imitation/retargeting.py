@@ -20,7 +20,7 @@ _PLANTED = 0.25  # the share of frames in which a foot is taken to be on the flo
 
 def mirrored(clip: Clip) -> Clip:
     points = {other_side(name): path * [1, -1, 1] for name, path in clip.points.items()}
-    return Clip(clip.name, other_side(clip.label), points)
+    return Clip(f"{clip.name}, mirrored", other_side(clip.label), points)
 
 
 def _with_pelvis(points: Points) -> Points:

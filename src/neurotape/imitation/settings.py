@@ -51,7 +51,7 @@ class Settings:
     discriminator_units: Size = option(64, "Units in each of its two hidden layers.")
     discriminator_rate: Positive = option(0.001, "Its learning rate.")
     discriminator_updates: Few = option(2, "Its updates after each window.")
-    gradient_penalty: NonNegative = option(0.1, "The weight of its slope on demonstrations.")
+    gradient_penalty: NonNegative = option(1.0, "The weight of its slope on demonstrations.")
 
     steps: Count = option(500_000, "Environment steps; for bc, updates.")
     batch: Batch = option(512, "Demonstrated steps in an update.")
@@ -59,14 +59,14 @@ class Settings:
     layers: Few = option(2, "Hidden layers in each.")
     noise: Spread = option(0.6, "The first deviation of a continuous action.")
     learning_rate: Positive = option(0.002, "The policy's learning rate.")
-    weight_decay: NonNegative = option(0.01, "AdamW's.")
+    weight_decay: NonNegative = option(1.0, "AdamW's.")
 
     environments: Size = option(64, "Environments side by side.")
     window: Size = option(32, "Steps of each between updates.")
     passes: Few = option(2, "PPO's passes over each window.")
     minibatches: Few = option(4, "Updates in a pass.")
     clip: Positive = option(0.2, "PPO's ε.")
-    discount: Discount = option(0.98, "γ.")
+    discount: Discount = option(0.99, "γ.")
     trace_decay: Share = option(0.95, "λ.")
     entropy: NonNegative = option(0.0, "The weight of the entropy bonus.")
     optimizer: Literal["soap", "adam"] = option("soap", "The policy's optimiser.")
@@ -83,7 +83,6 @@ def _between(first: str, last: str) -> list[str]:
 FOR_GYMNASIUM = _between("demos", "sees")
 FOR_BODIES = _between("clips", "switch_seconds")
 FOR_PPO = _between("environments", "cooldown")
-PATHS = ("demos", "clips", "labels", "held_out", "joints", "skills")
 _ONLY_FOR = {
     ("bc",): ["weight_decay"],
     ("bc", "gail"): ["demos", "demonstrations", "batch"],

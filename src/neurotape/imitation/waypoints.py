@@ -34,7 +34,8 @@ class Waypoints:
         self.crowd, self._skills, self._hold = Crowd(body, count), jax.device_put(skills), hold
         self._standing, self.goals = Starts.standing(body), np.zeros((count, 3))
         self._offered, self._waited = np.zeros((2, count), int)
-        self.reached = np.zeros(count, int)  # in the last step
+        # What the last step reached, and where it led, even if a new episode then began.
+        self.reached, self.pelvis = np.zeros(count, int), np.zeros((count, 3))
 
     def unstarted(self, key: PRNGKeyArray | None) -> Snapshot:
         return self.snapshot() | {"offered": np.zeros_like(self._offered)}
@@ -95,7 +96,7 @@ class Waypoints:
             self._waited += 1
             if (due := arrived | (going & (self._waited >= PATIENCE))).any():
                 self._offer(due, rng)
-        over = self._offered > WAYPOINTS
+        over, self.pelvis = self._offered > WAYPOINTS, self.crowd.poses.pelvis
         move = Move(self._seen(), rewards, fallen, over)
         self._restart(fallen | over, rng)
         return move, self._seen() if (fallen | over).any() else move.seen
@@ -105,9 +106,9 @@ class Journeys(NamedTuple):
     """At each decision, up to the one that ends an environment's first episode."""
 
     going: Bool[np.ndarray, "time episodes"]
-    pelvis: Float[np.ndarray, "time episodes 3"]
     goals: Float[np.ndarray, "time episodes 3"]
     features: Float[np.ndarray, "time episodes features"]
+    pelvis: Float[np.ndarray, "time episodes 3"]  # after it
     reached: Int[np.ndarray, "time episodes"]
     fell: Bool[np.ndarray, "time episodes"]
 
@@ -116,9 +117,9 @@ def travel(policy: Policy, world: Waypoints, rng: np.random.Generator) -> Journe
     seen, steps = world.restore(world.unstarted(None), rng), []
     going, policy = np.ones(len(seen), bool), jax.device_put(policy)
     while going.any():
-        before = (going, world.crowd.poses.pelvis, world.goals.copy(), world.crowd.features.copy())
+        before = (going, world.goals.copy(), world.crowd.features.copy())
         move, seen = world.step(np.asarray(likeliest(policy, seen)), rng)
-        steps.append((*before, world.reached * going, move.terminated & going))
+        steps.append((*before, world.pelvis, world.reached * going, move.terminated & going))
         going = going & ~(move.terminated | move.truncated)
     return Journeys(*map(np.stack, zip(*steps, strict=True)))
 

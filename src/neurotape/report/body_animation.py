@@ -31,7 +31,7 @@ class Scene(NamedTuple):
 def _cloud(body: Body, geom: int) -> Cloud:
     """Points whose hull is the geom, in its own frame."""
     model, kinds = body.model, body.mujoco.mjtGeom
-    kind, size = model.geom_type[geom], model.geom_size[geom]
+    kind, size = kinds(int(model.geom_type[geom])), model.geom_size[geom]
     around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 17), np.linspace(-np.pi / 2, np.pi / 2, 10))
     ball = np.stack([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)], -1)
     ball = ball.reshape(-1, 3)

@@ -103,7 +103,7 @@ def _paths_svg(trials: Trials, kept: Repertoire, planar: bool) -> Figure:
 def _journeys_svg(journeys: Journeys) -> Figure:
     figure = Figure(figsize=(7.8, 3), layout="constrained")
     for episode, axes in enumerate(figure.subplots(1, _JOURNEYS)):
-        going, pelvis, goals, _, reached, fell = (own[:, episode] for own in journeys)
+        going, goals, _, pelvis, reached, fell = (own[:, episode] for own in journeys)
         axes.plot(*pelvis[going, :2].T, color=colour(0), marker="o", markevery=[0], markersize=3)
         if fell.any():
             axes.plot(*pelvis[going][-1, :2], "x", color=colour(1))

@@ -56,6 +56,11 @@ def survey(model: str, task: str, settings: Settings) -> tuple[Lessons, str]:
         raise UserError(
             f"{path.name} has no actions; without them, use gail with its default --sees"
         )
+    if episodes[0].terminated is None and model == "gail":
+        raise UserError(
+            f"{path.name} has no array terminated; add it, true for each episode that ended "
+            "before a time limit, or gail could learn to avoid finishing"
+        )
     counts = Counter(episode.context for episode in episodes)
     if (fewest := min(counts.values())) < (settings.demonstrations or 1):
         raise UserError(f"{path.name} has only {fewest} episodes a context; lower --demonstrations")

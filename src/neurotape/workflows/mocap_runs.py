@@ -1,5 +1,6 @@
 """Runs of `gail` on a body and clips: from a request to what a run keeps, and to a task."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -29,8 +30,9 @@ def _listed(settings: Settings, table: str | None) -> list[Listed]:
     return clip_files.list_clips(Path(settings.clips), Path(table) if table else None)
 
 
-def _performed(listed: Sequence[Listed], body: Body, settings: Settings) -> list[Motion]:
-    joints = clip_files.read_joint_names(Path(settings.joints)) if settings.joints else {}
+def _performed(
+    listed: Sequence[Listed], joints: dict[str, str], body: Body, settings: Settings
+) -> list[Motion]:
     clips = clip_files.read_clips(listed, body.landmarks, joints, settings.up)
     return perform(clips, body, mirror=settings.mirror, trim=settings.trim)
 
@@ -44,18 +46,21 @@ def survey(task: str, settings: Settings) -> tuple[Repertoire, str]:
     """What the run will keep, and lines that say what was read."""
     anatomy = read_anatomy(task)
     body, listed = Body(anatomy), _listed(settings, settings.labels)
-    motions = _performed(listed, body, settings)
+    joints = clip_files.read_joint_names(Path(settings.joints)) if settings.joints else {}
+    motions = _performed(listed, joints, body, settings)
     gaits, unseen = _gaits(motions, body), dict[str, Gait]()
     if settings.held_out:
         others = _listed(settings, settings.held_out)
         for path in {own.path.resolve() for own in others} & {own.path.resolve() for own in listed}:
             raise UserError(f"{path.name} is both trained on and held out; list it once")
-        unseen = _gaits(_performed(others, body, settings), body)
+        unseen = _gaits(_performed(others, joints, body, settings), body)
         for label in unseen.keys() - gaits.keys():
             raise unknown("held-out label", label, gaits)
-    name = Path(settings.clips or "").resolve().name
-    kept = Repertoire(anatomy, tuple(gaits), name, clip_files.digest(listed), gaits, unseen)
-    lines = [f"{body.model.nu} actuators; {len(listed)} clips{', and mirrored' * settings.mirror}"]
+    folder = clip_files.folder_of(Path(settings.clips or ""))
+    files = [(Path(os.path.relpath(path, folder)).as_posix(), label) for path, label in listed]
+    name, digest = folder.resolve().name, clip_files.digest(listed)
+    kept = Repertoire(anatomy, tuple(gaits), name, digest, files, joints, gaits, unseen)
+    lines = [f"{body.model.nu} actuators; {len(listed)} clips, which with any mirror images give"]
     for label, features in features_by_label(motions).items():
         speed, turn = gaits[label]["speed"], round(gaits[label]["turn_deg_per_s"])
         moving = f"{speed:.2f} m/s, turning {turn:+}°/s"
@@ -65,12 +70,13 @@ def survey(task: str, settings: Settings) -> tuple[Repertoire, str]:
 
 def motions_of(kept: Repertoire, body: Body, settings: Settings) -> list[Motion]:
     """Of the clips that the run was begun with."""
-    if not Path(settings.clips or "").exists():
+    folder = clip_files.folder_of(Path(settings.clips or ""))
+    listed = [Listed(folder / name, label) for name, label in kept.files]
+    if not all(path.is_file() for path, _ in listed):
         raise UserError(f"the clips are not at {settings.clips}; work from where training began")
-    listed = _listed(settings, settings.labels)
     if clip_files.digest(listed) != kept.clips_sha256:
-        raise UserError(f"the clips or labels at {settings.clips} are not those of the run")
-    return _performed(listed, body, settings)
+        raise UserError(f"the clips at {settings.clips} have changed since training; restore them")
+    return _performed(listed, kept.joints, body, settings)
 
 
 def task_of(kept: Repertoire, settings: Settings) -> Task:

@@ -94,6 +94,8 @@ def _make_servos(mujoco: Any, spec: Any, model: Any) -> None:
         ):
             continue
         strength = np.abs(motor.gear[0] * motor.gainprm[0] * motor.ctrlrange).max()
+        if model.actuator_forcelimited[index]:
+            strength = min(strength, np.abs(motor.gear[0] * motor.forcerange).max())
         stiffness = strength / _FULL_TORQUE_AT
         motor.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_SECONDS)
         motor.gear[0], motor.forcerange = 1, (-strength, strength)

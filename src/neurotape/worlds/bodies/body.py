@@ -52,9 +52,17 @@ class Body:
         self.angles, self.rates = model.jnt_qposadr[self.joints], model.jnt_dofadr[self.joints]
         self.geoms = np.flatnonzero(model.body_rootid[model.geom_bodyid] == self.trunk)
         planes = np.flatnonzero(model.geom_type == self.mujoco.mjtGeom.mjGEOM_PLANE)
-        if not len(planes) or abs(model.geom_pos[planes[0], 2]) > 1e-6:
+        self.place(model.qpos0)
+        if not len(planes) or abs(self.data.geom_xpos[planes[0], 2]) > 1e-6:
             raise UserError('the model needs a floor at z = 0; add <geom type="plane" .../>')
-        self._floor = planes[0]
+        self._floor = floor = planes[0]
+        types, affinities = model.geom_contype, model.geom_conaffinity
+        touch = (types & affinities[floor]) | (affinities & types[floor])
+        touch[model.pair_geom1[model.pair_geom2 == floor]] = 1
+        touch[model.pair_geom2[model.pair_geom1 == floor]] = 1
+        self._solid = self.geoms[touch[self.geoms] != 0]
+        if not len(self._solid):
+            raise UserError("no part of the body collides with the floor; check its contype")
 
     def _scale_controls(self) -> None:
         model = self.model
@@ -93,11 +101,11 @@ class Body:
         self.mujoco.mj_kinematics(self.model, self.data)
 
     def clearance(self, positions: Positions) -> float:
-        """The height of its lowest point."""
+        """The height of its lowest point that can touch the floor."""
         self.place(positions)
         return min(
             self.mujoco.mj_geomDistance(self.model, self.data, self._floor, geom, 100.0, None)
-            for geom in self.geoms
+            for geom in self._solid
         )
 
     def poses_from(
