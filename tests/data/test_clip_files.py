@@ -79,6 +79,7 @@ def test_a_joint_is_not_mistaken_for_its_neighbour():
     [
         (lambda text: text[: len(text) // 2], "cannot use"),
         (lambda text: text[: text.rindex("\n")], "should have 91 frames"),
+        (lambda text: text.replace("Yrotation", "Yscale"), "channel 'yscale'"),
         (lambda text: "hello", "is not BVH"),
         (lambda text: text.replace("0.0333333", "0.5"), "10 frames a second"),
         (lambda text: text.replace("0.0333333", "0.00001"), "lasts under"),

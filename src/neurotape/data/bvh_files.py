@@ -17,6 +17,7 @@ from neurotape.errors import UserError, import_extra
 
 _NAME = re.compile(r"^(\s*(?:ROOT|JOINT)[ \t]+)(.*\S)", re.MULTILINE)
 _CHANNELS = re.compile(r"^\s*CHANNELS\s+\d+(.*)", re.MULTILINE)
+_KNOWN = re.compile("[xyz](position|rotation)")
 _MOTION = re.compile(r"^\s*Frames:\s*(\d+)\s+Frame Time:\s*(\S+)", re.MULTILINE)
 
 
@@ -44,7 +45,7 @@ def _hierarchy(pybvh: Any, head: str, orders: list[list[str]], interval: str) ->
 def _translated(bvh: Any, places: dict[int, np.ndarray]) -> Float[np.ndarray, "frames nodes 3"]:
     """A joint's translation takes the place of its offset, and carries all that hangs from it."""
     joints = [node for node in bvh.nodes if not node.is_end_site()]
-    turns, shifts, local = {}, {}, bvh.to_rotmat()[1]
+    turns, shifts, local = dict[int, Any](), dict[int, Any](), bvh.to_rotmat()[1]
     for index, joint in enumerate(joints):
         above = turns.get(id(joint.parent), np.eye(3))
         turns[id(joint)] = above @ local[:, index]
@@ -60,6 +61,8 @@ def read_bvh(path: Path) -> Recording:
     head = text[: motion.start()] if motion else ""
     if not (motion and (channels := [own.lower().split() for own in _CHANNELS.findall(head)])):
         raise UserError("it is not BVH: it needs joints, then Frames and Frame Time")
+    for name in (name for own in channels for name in own if not _KNOWN.fullmatch(name)):
+        raise UserError(f"it has a channel {name!r}; export only positions and rotations")
     with warnings.catch_warnings(action="ignore"):  # that there are no rows
         values = np.loadtxt(text[motion.end() :].splitlines(), ndmin=2)
     if values.shape != (shape := (int(motion[1]), sum(map(len, channels)))):

@@ -11,7 +11,7 @@ from neurotape.learner import Learner
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.spec import Build, Spec
 from neurotape.sequences.settings import MODELS as SEQUENCE_MODELS
-from neurotape.workflows import agent_runs, imitation_runs, nvm_runs, sequence_runs
+from neurotape.workflows import agent_runs, imitation_plans, imitation_runs, nvm_runs, sequence_runs
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.run import Run
 from neurotape.workflows.trained_agent import TrainedAgent
@@ -44,7 +44,7 @@ MODELS = {
     },
     **{
         name: Model(
-            partial(imitation_runs.plan, name), imitation_runs.build, TrainedImitation, about
+            partial(imitation_plans.plan, name), imitation_runs.build, TrainedImitation, about
         )
         for name, about in IMITATORS.items()
     },

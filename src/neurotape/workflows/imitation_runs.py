@@ -1,73 +1,22 @@
-"""From a user's request to the spec of a `bc`, `gail` or `steer` run, and back to its learner."""
+"""From the spec of a `bc`, `gail` or `steer` run to its learner."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import jax
 import msgspec
 
 from neurotape import options
-from neurotape.errors import UserError, unknown
-from neurotape.imitation import presets
+from neurotape.errors import UserError
 from neurotape.imitation.cloning import Cloner
 from neurotape.imitation.gymnasium import Lessons
-from neurotape.imitation.learner import PolicyLearner, policy_shape
+from neurotape.imitation.learner import PolicyLearner
 from neurotape.imitation.locomotion import Repertoire
-from neurotape.imitation.settings import WAYPOINTS, Settings
-from neurotape.runs import checkpoint
-from neurotape.runs.folder import RunFolder
+from neurotape.imitation.settings import Settings
 from neurotape.runs.spec import Spec
 from neurotape.workflows import demonstration_runs, mocap_runs, steering_runs
-from neurotape.workflows.steering_runs import Skills, Traveller
+from neurotape.workflows.steering_runs import Traveller
 from neurotape.worlds import gym
-from neurotape.worlds.bodies.anatomy import BODIES, read_anatomy
 
 Kept = Lessons | Repertoire | Traveller
-
-
-def plan(
-    model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
-) -> tuple[Spec, str]:
-    """The spec, and lines that say what was read and what will learn it."""
-    task = str(task)
-    on_body = not task.startswith(gym.PREFIX)
-    if model == "steer" and task != WAYPOINTS:
-        raise unknown("task", task, [WAYPOINTS])
-    if model == "bc" and on_body:
-        raise UserError("cloning needs actions, which clips lack; give a task such as gym:ID")
-    if model == "gail" and on_body and task not in BODIES and not Path(task).suffix:
-        raise unknown("task", task, [*BODIES, "MAPPING.toml", f"{gym.PREFIX}{task}"])
-    values = presets.resolve(model, on_body, preset, chosen)
-    settings = Settings(**values)
-    kept: Kept
-    if model == "steer":
-        kept, read = _traveller(settings)
-    elif on_body:
-        (kept, read), task = mocap_runs.survey(task, settings), Path(task).name
-    else:
-        kept, read = demonstration_runs.survey(model, task, settings)
-    spec = Spec(model, task, preset, tuple(seeds), values, msgspec.json.encode(kept).decode())
-    learner = build(spec)
-    weights = sum(leaf.size for leaf in jax.tree.leaves(policy_shape(learner.task, settings)))
-    return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
-
-
-def _traveller(settings: Settings) -> tuple[Traveller, str]:
-    from neurotape.workflows.trained_imitation import TrainedImitation  # which imports this module
-
-    if bool(settings.skills) == bool(settings.body):
-        raise UserError("give either --skills, a run of gail on a body, or --body, to go without")
-    if settings.body:
-        return Traveller(read_anatomy(settings.body)), f"{settings.body}, from scratch"
-    run = TrainedImitation(RunFolder(settings.skills or ""))
-    if run.spec.model != "gail" or not isinstance(kept := run.kept, Repertoire):
-        raise UserError(f"{settings.skills} has no skills; give a run of gail on a body")
-    if len(kept.contexts) < 2:
-        raise UserError(f"{settings.skills} has one skill, and steering needs a choice of them")
-    weights = checkpoint.dump(run.policy, {})
-    skills = Skills(kept.contexts, run.settings.units, run.settings.layers, weights)
-    return Traveller(kept.anatomy, skills), f"choosing among {'; '.join(kept.contexts)}"
 
 
 def settings_of(spec: Spec) -> Settings:
