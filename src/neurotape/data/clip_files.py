@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # its parts load on first use, and would slow the start of every command
 from jaxtyping import Float
-from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter1d
 
 from neurotape.data import tables
 from neurotape.data.bvh_files import read_bvh
@@ -144,9 +143,11 @@ def _resampled(
     jumps = np.flatnonzero(jolts[: min(_MOST_POSED, len(paths) // 4)] > _JUMP * np.median(jolts))
     paths = paths[jumps.max(initial=-1) + 1 :]
     if interval * RATE < 0.9:  # so that the markers' noise does not alias
-        paths = gaussian_filter1d(paths, 0.25 / RATE / interval, axis=0, mode="nearest")
+        paths = scipy.ndimage.gaussian_filter1d(
+            paths, 0.25 / RATE / interval, axis=0, mode="nearest"
+        )
     times = np.arange(len(paths)) * interval
-    return CubicSpline(times, paths)(np.arange(0, times[-1] + 1e-6, 1 / RATE))
+    return scipy.interpolate.CubicSpline(times, paths)(np.arange(0, times[-1] + 1e-6, 1 / RATE))
 
 
 def _upright(points: dict[str, np.ndarray], up: str) -> dict[str, np.ndarray]:

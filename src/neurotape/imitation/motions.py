@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
-from scipy import ndimage
 
 from neurotape.data.clip_files import RATE, Clip
 from neurotape.data.landmarks import SIDES, other_side
@@ -44,7 +44,7 @@ def _turns(label: str, poses: Poses) -> list[slice]:
     rates = curving(poses) * (("left" in words) - ("right" in words))
     if not rates.sum() / RATE > _LEAST_TURN:
         return [slice(None)]
-    stretches = ndimage.find_objects(ndimage.label(rates >= _OF_PEAK * rates.max())[0])
+    stretches = scipy.ndimage.find_objects(scipy.ndimage.label(rates >= _OF_PEAK * rates.max())[0])
     return [slice(steps.start, steps.stop + 1) for (steps,) in stretches]
 
 

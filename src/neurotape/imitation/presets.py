@@ -30,7 +30,6 @@ _FROM_SCRATCH: Values = _BODY | {"steps": _STEERING["steps"], "hold": 1, "discou
 _PAPER: Values = {"sees": "states", "gradient_penalty": 0.0, "optimizer": "adam", "cooldown": 0.0}
 _PAPER |= {"features": "paper", "mirror": False, "trim": False, "switch_seconds": 5.0}
 _PAPER |= {"learning_rate": 0.0003, "weight_decay": 0.0}
-_MOST_STEPS = 2**20  # in a window of all environments
 
 
 def resolve(model: str, on_body: bool, preset: str, chosen: Mapping[str, Any]) -> Values:
@@ -51,6 +50,4 @@ def resolve(model: str, on_body: bool, preset: str, chosen: Mapping[str, Any]) -
     settings = Settings(**base | (_PAPER if preset == "paper" else {}) | chosen)
     if settings.environments % settings.minibatches:
         raise UserError("environments must be a multiple of minibatches; change one of them")
-    if settings.environments * settings.window > _MOST_STEPS:
-        raise UserError(f"environments × window is past the limit of {_MOST_STEPS:,}; lower one")
     return {name: getattr(settings, name) for name in names}

@@ -22,6 +22,8 @@ from neurotape.workflows.trained_imitation import TrainedImitation
 from neurotape.worlds import gym
 from neurotape.worlds.bodies.anatomy import BODIES, read_anatomy
 
+_MOST_SEEN = 2**28  # numbers, of which several copies are kept: about 16 GB
+
 
 def plan(
     model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
@@ -46,6 +48,10 @@ def plan(
         kept, read = demonstration_runs.survey(model, task, settings)
     spec = Spec(model, task, preset, tuple(seeds), values, msgspec.json.encode(kept).decode())
     learner = build(spec)
+    if model != "bc" and settings.environments * settings.window * learner.task.inputs > _MOST_SEEN:
+        raise UserError(
+            f"a window would hold over {_MOST_SEEN:,} inputs; lower --window or --environments"
+        )
     weights = sum(leaf.size for leaf in jax.tree.leaves(policy_shape(learner.task, settings)))
     return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
 

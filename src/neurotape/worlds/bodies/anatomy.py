@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy
 
 from neurotape.data.landmarks import PARENTS, REQUIRED, other_side
 from neurotape.errors import UserError, import_extra, unknown
@@ -111,7 +111,7 @@ def _embed_assets(spec: Any, model: Any) -> None:
         spec.delete(asset)
     for index, mesh in enumerate(spec.meshes):
         first, count = model.mesh_vertadr[index], model.mesh_vertnum[index]
-        turn = Rotation.from_quat(model.mesh_quat[index], scalar_first=True)
+        turn = scipy.spatial.transform.Rotation.from_quat(model.mesh_quat[index], scalar_first=True)
         vertices = turn.apply(model.mesh_vert[first : first + count]) + model.mesh_pos[index]
         first, count = model.mesh_faceadr[index], model.mesh_facenum[index]
         mesh.uservert, mesh.userface = vertices.ravel(), model.mesh_face[first:][:count].ravel()

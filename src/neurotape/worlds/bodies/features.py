@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float, Int
-from scipy.ndimage import gaussian_filter1d
 
 from neurotape.data.clip_files import RATE
 
@@ -83,7 +83,8 @@ def features_of(before: Poses, after: Poses, turning: Float[np.ndarray, " count"
 
 def curving(poses: Poses) -> Float[np.ndarray, " steps"]:
     """A recording's rate of turning, without the swing of each stride and without lag."""
-    return gaussian_filter1d(np.diff(np.unwrap(poses.heading)) * RATE, 0.3 * RATE, mode="reflect")
+    rates = np.diff(np.unwrap(poses.heading)) * RATE
+    return scipy.ndimage.gaussian_filter1d(rates, 0.3 * RATE, mode="reflect")
 
 
 def features_along(poses: Poses) -> Features:
