@@ -51,7 +51,7 @@ def test_gail_from_states_alone_goes_where_each_context_went_and_does_not_dawdle
     assert "already exists" in command("record", run.path, "--out=again.npz")[2]
     cloned = neurotape.train("bc", LINE, demos="again.npz", steps=100, **HERE)
     assert cloned.summary()["gap_closed"] == 1
-    assert "demonstrated action" in neurotape.write_report(cloned).read_text()
+    assert "−log π(action)" in neurotape.write_report(cloned).read_text()
     shown = neurotape.train(
         "gail", LINE, demos="again.npz", sees="actions", steps=40_000, **SMALL, **HERE
     )

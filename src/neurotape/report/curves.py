@@ -148,7 +148,7 @@ def cloning_svg(runs: Sequence[RunResults]) -> Figure:
     for index, run in enumerate(runs):
         marker = "o" * (len(run.steps) == 1)
         _plot(axes, index, run.steps, np.array(run.curves["cloning_loss"]), marker)
-    axes.set(xlabel="updates", ylabel="−log π of the demonstrated action", xlim=(0, None))
+    axes.set(xlabel="updates", ylabel="−log π(action)", xlim=(0, None))
     return _legend(figure, _names(runs))
 
 
