@@ -20,13 +20,15 @@ _LARGEST_BLOCK = 640
 _LARGEST_GPU_BLOCK = 8192
 _SMALLEST_BLOCK = 128
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+# XLA's library of kernels rounds a long sum differently on each number of threads.
+_OWN_SUMS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_DOT"}
 _AXIS = "cores"
 _WHOLE = jax.sharding.PartitionSpec()
 
 
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    on_cpu = jax.default_backend() == "cpu"
-    return jax.jit(function, compiler_options=_CPU_OPTIONS if on_cpu else None)
+def jit(function: Callable[..., Any], *, own_sums: bool = True) -> Callable[..., Any]:
+    options = _CPU_OPTIONS | (_OWN_SUMS if own_sums else {})
+    return jax.jit(function, compiler_options=options if jax.default_backend() == "cpu" else None)
 
 
 def on_the_cpu() -> AbstractContextManager[Any]:
@@ -83,7 +85,7 @@ class Blocks:
             function = jax.shard_map(
                 function, mesh=self._mesh, in_specs=_WHOLE, out_specs=_WHOLE, check_vma=False
             )
-        compiled = jit(function)
+        compiled = jit(function, own_sums=False)  # a block's are short, and much faster so
         # Arguments placed as the results are do not cause a second compilation.
         return lambda *arguments: compiled(*self.place(arguments))
 

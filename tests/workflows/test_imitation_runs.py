@@ -117,6 +117,12 @@ def test_an_interruption_and_a_second_core_change_no_bit(monkeypatch, kind):
     assert arrays_of(neurotape.resume("stopped", **HERE), 0) == arrays_of(whole, 0)
 
 
+def test_a_spare_core_changes_no_bit_of_an_update_large_enough_to_be_threaded():
+    settings = {"clips": write_clips(), "steps": 8192, "quiet": True}
+    one, two = (neurotape.train("gail", "biped", workers=n, **settings) for n in (1, 2))
+    assert arrays_of(one, 0) == arrays_of(two, 0)
+
+
 def test_a_planar_body_learns_to_walk_and_is_scored_and_drawn_without_its_clips(command):
     clips = write_clips()
     (clips / "labels.csv").write_text("file,label\nahead.bvh,<i>walk $x$\n")

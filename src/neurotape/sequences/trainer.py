@@ -62,7 +62,7 @@ class Trainer:
         self.coding, self.settings, self._like = coding, settings, like
         self.optimizer = make_optimizer(settings)
         self._plan = cache(self._plan_for)
-        self._apply = jax.jit(self._step)
+        self._apply = jit(self._step)
 
     def init(self, cell: Cell) -> Training:
         return Training(cell, self.optimizer.init(cell), jnp.zeros((), int))
