@@ -83,7 +83,7 @@ def test_the_built_in_pendulum_is_imitated(model):
         (f"gail {LINE} --clips=clips", "clips does not apply"),
         (f"gail {LINE} --demos=bare.npz", "no array terminated"),
         ("bc gym:Pendulum-v1 --demos=bare.npz", "far outside"),
-        ("gail biped --clips=clips --window=4000 --environments=4000", "a window would hold"),
+        ("gail biped --clips=clips --window=2048 --environments=2048", "a window would hold"),
         ("bc biped", "cloning needs actions"),
         ("gail biped", "give --clips"),
         ("gail bipod --clips=clips", "did you mean 'biped'"),
@@ -126,7 +126,7 @@ def test_a_spare_core_changes_no_bit_of_an_update_large_enough_to_be_threaded():
 def test_a_planar_body_learns_to_walk_and_is_scored_and_drawn_without_its_clips(command):
     clips = write_clips()
     (clips / "labels.csv").write_text("file,label\nahead.bvh,<i>walk $x$\n")
-    options = {"units": 64, "discriminator_units": 64, "steps": 800_000, "learning_rate": 0.002}
+    options = {"units": 64, "discriminator_units": 64, "steps": 1_000_000, "environments": 64}
     run = neurotape.train("gail", "planar-biped", clips=clips, out="run", **options, **HERE)
     clips.rename("moved")
     scores = json.loads(command("eval", run.export("kept").path, "--json", "--episodes=16")[1])
