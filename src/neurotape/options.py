@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -30,6 +31,10 @@ def check(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
         if name not in types:
             raise unknown("setting", name, types)
     return {name: checked(name, value, types[name]) for name, value in named.items()}
+
+
+def paths_as_text(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in values.items()}
 
 
 def names_for(

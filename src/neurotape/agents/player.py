@@ -8,7 +8,6 @@ import numpy as np
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
 from neurotape.agents.senses import Percept
-from neurotape.errors import UserError
 from neurotape.worlds.layout import Layout
 
 _decide = jax.jit(acting.decide)
@@ -29,10 +28,7 @@ class Player:
 
     def act(self, observation: Any, reward: float = 0.0) -> Any:
         """The action, as the environment takes it. `reward` is what the last action earned."""
-        try:
-            seen = jax.tree.map(lambda batch: batch[0], self._layout.observe([observation]))
-        except (ValueError, TypeError, LookupError) as error:
-            raise UserError(f"this observation is not of the trained space: {error}") from None
+        seen = jax.tree.map(lambda batch: batch[0], self._layout.observe_given(observation))
         percept = acting.beginning(seen, self._layout.spaces)
         if self._last is not None:
             percept = Percept(seen, self._last, np.float32(reward), np.False_)

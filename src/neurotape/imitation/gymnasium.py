@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
 from neurotape.agents.learner import LONGEST_EPISODE, METRIC
-from neurotape.errors import UserError, unknown
+from neurotape.errors import unknown
 from neurotape.imitation.demonstrations import Steps, bounded, features_of, flattened
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, sampled, with_context
@@ -138,10 +138,7 @@ class Imitator:
         only = contexts[0] if len(contexts) == 1 and self.context is None else None
         if (name := str(self.context).lower() if only is None else only) not in contexts:
             raise unknown("context", name, contexts)
-        try:
-            seen = flattened(layout.observe([observation]), layout.spaces)
-        except (ValueError, TypeError, LookupError) as error:
-            raise UserError(f"this observation is not of the trained space: {error}") from None
+        seen = flattened(layout.observe_given(observation), layout.spaces)
         seen = with_context(seen, np.array([contexts.index(name)]), len(contexts))
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)
         action = (

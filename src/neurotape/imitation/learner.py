@@ -52,8 +52,8 @@ def generator(key: PRNGKeyArray) -> np.random.Generator:
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
 
 
-def policy_shape(task: Task, settings: Settings) -> Policy:
-    return jax.eval_shape(lambda: Policy(task.inputs, task.actions, settings, jax.random.key(0)))
+def policy_shape(inputs: int, actions: Actions, settings: Settings) -> Policy:
+    return jax.eval_shape(lambda: Policy(inputs, actions, settings, jax.random.key(0)))
 
 
 class PolicyLearner:

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from neurotape.data.clip_files import RATE
 from neurotape.imitation.gait import Gait, gait_error, gait_of
 from neurotape.imitation.learner import generator
-from neurotape.imitation.policy import Policy, likeliest, with_context
+from neurotape.imitation.policy import Policy, likeliest_in, with_context
 from neurotape.imitation.settings import Settings
 from neurotape.imitation.simulation import Actions, Move, Seen
 from neurotape.worlds.bodies.anatomy import Anatomy
@@ -124,11 +124,10 @@ def try_out(
 ) -> Trials:
     """From standing still, by the likeliest actions."""
     crowd, steps, policy = Crowd(body, told.shape[1]), [], jax.device_put(policy)
-    upright, count = np.ones(crowd.count, bool), policy.encoder.spaces.reals - body.senses
+    upright = np.ones(crowd.count, bool)
     crowd.start(np.arange(crowd.count), Starts.standing(body), rng)
     for contexts in told:
-        actions = likeliest(policy, with_context(crowd.senses(), contexts, count))
-        upright = upright & ~crowd.step(np.asarray(actions))
+        upright = upright & ~crowd.step(likeliest_in(policy, crowd.senses(), contexts))
         steps.append((contexts, upright, crowd.features, crowd.poses.pelvis, crowd.positions))
     return Trials(*map(np.stack, zip(*steps, strict=True)))
 

@@ -125,3 +125,8 @@ def values(policy: Policy, seen: Inputs) -> Float[Array, " count"]:
 
 def with_context(seen: np.ndarray, contexts: np.ndarray, count: int) -> np.ndarray:
     return np.hstack([seen, np.eye(count)[contexts]], dtype=np.float32)
+
+
+def likeliest_in(policy: Policy, seen: np.ndarray, contexts: np.ndarray) -> np.ndarray:
+    count = policy.encoder.spaces.reals - seen.shape[1]
+    return np.asarray(likeliest(policy, with_context(seen, contexts, count)))

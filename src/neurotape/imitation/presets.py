@@ -1,6 +1,5 @@
 """Settings by model and task: ours, and those of Merel et al. 2017."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,7 +25,7 @@ _BODY: Values = {
 }
 _STEERING: Values = {"steps": 1_000_000, "window": 16, "minibatches": 2, "discount": 0.9}
 _STEERING |= {"trace_decay": 0.8, "entropy": 0.01}
-_FROM_SCRATCH: Values = _BODY | {"steps": _STEERING["steps"], "hold": 1, "discount": 0.98}
+_FROM_SCRATCH: Values = _BODY | {"steps": _STEERING["steps"], "hold": 1}
 _PAPER: Values = {"sees": "states", "gradient_penalty": 0.0, "optimizer": "adam", "cooldown": 0.0}
 _PAPER |= {"features": "paper", "mirror": False, "trim": False, "switch_seconds": 5.0}
 _PAPER |= {"learning_rate": 0.0003, "weight_decay": 0.0}
@@ -36,8 +35,7 @@ def resolve(model: str, on_body: bool, preset: str, chosen: Mapping[str, Any]) -
     """The settings that apply, with `chosen` on top."""
     if preset not in ("default", "paper"):
         raise unknown("preset", str(preset), ["default", "paper"])
-    plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
-    chosen = options.check(Settings, plain)
+    chosen = options.check(Settings, options.paths_as_text(chosen))
     others = FOR_GYMNASIUM if on_body else FOR_BODIES
     names = [name for name in names_for(model) if name not in others]
     for name in chosen.keys() - names:

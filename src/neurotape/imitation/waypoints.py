@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from neurotape.data.clip_files import RATE
 from neurotape.imitation.gait import gait_of
 from neurotape.imitation.learner import generator
-from neurotape.imitation.policy import Policy, likeliest, with_context
+from neurotape.imitation.policy import Policy, likeliest, likeliest_in
 from neurotape.imitation.simulation import Actions, Move, Seen
 from neurotape.worlds.bodies.body import Body
 from neurotape.worlds.bodies.crowd import Crowd, Snapshot, Starts
@@ -79,9 +79,7 @@ class Waypoints:
     def _controls(self, actions: Actions) -> Actions:
         if self._skills is None:
             return actions
-        count = self._skills.encoder.spaces.reals - self.crowd.body.senses
-        seen = with_context(self.crowd.senses(), actions[:, 0], count)
-        return np.asarray(likeliest(self._skills, seen))
+        return likeliest_in(self._skills, self.crowd.senses(), actions[:, 0])
 
     def step(self, actions: Actions, rng: np.random.Generator) -> tuple[Move, Seen]:
         rewards, fallen = np.zeros(self.crowd.count), np.zeros(self.crowd.count, bool)

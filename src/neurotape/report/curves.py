@@ -30,6 +30,11 @@ def _plot(axes: Axes, index: int, sizes: Sequence[int], trials: np.ndarray, mark
     axes.plot(sizes, trials.mean(axis=0), linewidth=1.8, zorder=3, **style)  # type: ignore[arg-type]
 
 
+def _plot_curves(axes: Axes, runs: Sequence[RunResults], metric: str) -> None:
+    for index, run in enumerate(runs):
+        _plot(axes, index, run.steps, np.array(run.curves[metric]), "o" * (len(run.steps) == 1))
+
+
 def _names(runs: Sequence[RunResults]) -> list[str]:
     return [run.name for run in runs]
 
@@ -131,9 +136,7 @@ def against_svg(runs: Sequence[RunResults], setting: str) -> Figure:
 def discriminator_svg(runs: Sequence[RunResults]) -> Figure:
     figure, (panels,) = _figure(runs, 1, 2)
     for axes, source in zip(panels, ("demonstrated", "generated"), strict=True):
-        for index, run in enumerate(runs):
-            marker = "o" * (len(run.steps) == 1)
-            _plot(axes, index, run.steps, np.array(run.curves[f"d_{source}"]), marker)
+        _plot_curves(axes, runs, f"d_{source}")
         axes.axhline(0.5, color="0.5", linestyle=":", linewidth=1)
         axes.set(xlabel="environment steps", ylabel=f"D, on {source} steps")
         axes.set(xlim=(0, None), ylim=(0, 1))
@@ -145,9 +148,7 @@ def discriminator_svg(runs: Sequence[RunResults]) -> Figure:
 def cloning_svg(runs: Sequence[RunResults]) -> Figure:
     figure, ((axes,),) = _figure(runs, 1, 1)
     figure.set_figwidth(7)
-    for index, run in enumerate(runs):
-        marker = "o" * (len(run.steps) == 1)
-        _plot(axes, index, run.steps, np.array(run.curves["cloning_loss"]), marker)
+    _plot_curves(axes, runs, "cloning_loss")
     axes.set(xlabel="updates", ylabel="−log π(action)", xlim=(0, None))
     return _legend(figure, _names(runs))
 
@@ -156,8 +157,7 @@ def cloning_svg(runs: Sequence[RunResults]) -> Figure:
 def returns_svg(runs: Sequence[RunResults]) -> Figure:
     figure, ((axes,),) = _figure(runs, 1, 1)
     figure.set_size_inches(7, figure.get_figheight() + 0.8)
-    for index, run in enumerate(runs):
-        _plot(axes, index, run.steps, np.array(run.curves["return"]), "o" * (len(run.steps) == 1))
+    _plot_curves(axes, runs, "return")
     _script_lines(axes, runs)
     axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

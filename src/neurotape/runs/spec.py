@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
+from neurotape.errors import UserError
 from neurotape.learner import Learner
 
 FORMAT_VERSION = 1
@@ -18,6 +21,12 @@ class Spec:
     settings: dict[str, Any]
     # JSON that the model needs to rebuild a user's own task; empty for a built-in one.
     task_data: str = field(default="", repr=False)
+
+    def task_as(self, kind: Any) -> Any:
+        try:
+            return msgspec.json.decode(self.task_data, type=kind)
+        except msgspec.DecodeError as error:
+            raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
 
 
 Build = Callable[[Spec], Learner[Any]]

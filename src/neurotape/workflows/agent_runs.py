@@ -1,7 +1,6 @@
 """From a user's request to the spec of an agent's run, and from a spec back to its learner."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -42,10 +41,7 @@ class Surroundings:
 
     @staticmethod
     def of(spec: Spec) -> "Surroundings":
-        try:
-            return msgspec.json.decode(spec.task_data, type=Surroundings)
-        except msgspec.DecodeError as error:
-            raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
+        return spec.task_as(Surroundings)
 
 
 def plan(
@@ -58,8 +54,7 @@ def plan(
         raise unknown(
             "task", str(task), [GAME, *FIRST_PERSON, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"]
         )
-    chosen = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
-    values = presets.resolve(model, task, preset, chosen)
+    values = presets.resolve(model, task, preset, options.paths_as_text(chosen))
     if task in FIRST_PERSON:
         surroundings = Surroundings(first_person_runs.layout(values["view"]))
         read = f"the {values['size']} size, seen in {values['view']}×{values['view']} pixels"

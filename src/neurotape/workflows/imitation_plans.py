@@ -52,7 +52,8 @@ def plan(
         raise UserError(
             f"a window would hold over {_MOST_SEEN:,} inputs; lower --window or --environments"
         )
-    weights = sum(leaf.size for leaf in jax.tree.leaves(policy_shape(learner.task, settings)))
+    shape = policy_shape(learner.task.inputs, learner.task.actions, settings)
+    weights = sum(leaf.size for leaf in jax.tree.leaves(shape))
     return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
 
 

@@ -1,11 +1,6 @@
 """From the spec of a `bc`, `gail` or `steer` run to its learner."""
 
-from typing import Any
-
-import msgspec
-
 from neurotape import options
-from neurotape.errors import UserError
 from neurotape.imitation.cloning import Cloner
 from neurotape.imitation.gymnasium import Lessons
 from neurotape.imitation.learner import PolicyLearner
@@ -25,11 +20,7 @@ def settings_of(spec: Spec) -> Settings:
 
 def kept_by(spec: Spec) -> Kept:
     on_body = Traveller if spec.model == "steer" else Repertoire
-    try:
-        kind: Any = Lessons if spec.task.startswith(gym.PREFIX) else on_body
-        return msgspec.json.decode(spec.task_data, type=kind)
-    except msgspec.DecodeError as error:
-        raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
+    return spec.task_as(Lessons if spec.task.startswith(gym.PREFIX) else on_body)
 
 
 def build(spec: Spec) -> PolicyLearner | Cloner:

@@ -77,8 +77,7 @@ def record(
     rng = np.random.default_rng(trial_seeds(seed, 1)[0])
     for run, name in zip(loaded, contexts or [""] * len(loaded), strict=True):
         (layout, players), environment = _players(run, name, not sample, seed), gym.make(task)
-        if Layout.of(environment) != layout:
-            raise UserError(f"the spaces of {task} have changed since training; restore them")
+        gym.check_spaces(task, environment, layout)
         for context, player in players.items():
             for _ in range(episodes):
                 start = int(rng.integers(2**31))

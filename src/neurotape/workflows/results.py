@@ -9,15 +9,17 @@ from neurotape.runs.folder import Row, RunFolder
 
 SOLVED = 0.99
 _POINTS = 50
-_CURVES: tuple[str, ...] = (
+_CURVES = (
     "train_sampled",
     "train_greedy",
     "heldout_greedy",
     "success",
     "lesson",
     "return",
+    "d_demonstrated",
+    "d_generated",
+    "cloning_loss",
 )
-_CURVES += ("d_demonstrated", "d_generated", "cloning_loss")
 
 
 class Figure(msgspec.Struct, forbid_unknown_fields=True):

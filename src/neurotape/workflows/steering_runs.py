@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import jax
-
 from neurotape.errors import UserError
 from neurotape.imitation import waypoints
-from neurotape.imitation.learner import Task
+from neurotape.imitation.learner import Task, policy_shape
 from neurotape.imitation.policy import Policy
 from neurotape.imitation.settings import Settings
 from neurotape.imitation.waypoints import GOAL_INPUTS, Waypoints
@@ -32,11 +30,8 @@ class Traveller:
     def frozen(self, body: Body) -> Policy | None:
         if not (skills := self.skills):
             return None
-        sizes, inputs = Settings(units=skills.units, layers=skills.layers), body.senses
-        like = jax.eval_shape(
-            lambda key: Policy(inputs + len(skills.contexts), Gaussian(body.model.nu), sizes, key),
-            jax.random.key(0),
-        )
+        sizes = Settings(units=skills.units, layers=skills.layers)
+        like = policy_shape(body.senses + len(skills.contexts), Gaussian(body.model.nu), sizes)
         return checkpoint.load(skills.weights, like)
 
 

@@ -41,8 +41,8 @@ class TrainedImitation(ModelRun):
         return self.model_of(self.best_seed)["training"]["agent"]
 
     def model_of(self, seed: int) -> Any:
-        like = {"training": {"agent": policy_shape(self.task, self.settings)}}
-        return checkpoint.load(self.weights(seed), like)
+        shape = policy_shape(self.task.inputs, self.task.actions, self.settings)
+        return checkpoint.load(self.weights(seed), {"training": {"agent": shape}})
 
     def player(self, *, context: str | None = None, greedy: bool = True, seed: int = 0) -> Imitator:
         """The best trial's policy, to act step by step. It needs no environment."""

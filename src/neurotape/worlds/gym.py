@@ -33,6 +33,11 @@ def make(task: str) -> Any:
         ) from None
 
 
+def check_spaces(task: str, environment: Any, trained: Layout) -> None:
+    if Layout.of(environment) != trained:
+        raise UserError(f"the spaces of {task} have changed since training; restore them")
+
+
 class Progress(NamedTuple):
     """All that brings the environments back to where they were: seeds, and actions since."""
 
@@ -49,8 +54,7 @@ class Progress(NamedTuple):
 class Environments:
     def __init__(self, task: str, layout: Layout, count: int) -> None:
         self.task, self.layout, self._each = task, layout, [make(task) for _ in range(count)]
-        if Layout.of(self._each[0]) != layout:
-            raise UserError(f"the spaces of {task} have changed since training; restore them")
+        check_spaces(task, self._each[0], layout)
         self._progress: Progress | None = None
         self._latest: list[Any] = [None] * count
 

@@ -124,6 +124,13 @@ class Layout:
         """A batch, from the environment's own values."""
         return self.observe_parts(self.parts_in(observations))
 
+    def observe_given(self, observation: Any) -> Observation:
+        """A batch of one that a user has handed over."""
+        try:
+            return self.observe([observation])
+        except (ValueError, TypeError, LookupError) as error:
+            raise UserError(f"this observation is not of the trained space: {error}") from None
+
     def parts_in(self, observations: Sequence[Any]) -> list[np.ndarray]:
         """A batch of each part's values."""
         return [
