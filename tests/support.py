@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from neurotape.nvm.programs.ladder import program_machine
-from neurotape.nvm.programs.program import Program, Rule
+from neurotape.nvm.programs.gate_table import GateRule, GateTable
+from neurotape.nvm.programs.search.reward.ladder import program_machine
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "neurotape"]
@@ -16,14 +16,14 @@ STAY, RIGHT, LEFT = 0, 1, 2
 
 def reversing_program(symbols=10):
     """Written by hand. Its gates are the next state, the output and the move."""
-    return Program(
+    return GateTable(
         program_machine((), None),
         symbols,
         (
-            Rule({0: (0,), 1: (1,)}, (0, SILENT, RIGHT)),
-            Rule({0: (0,), 1: (0,)}, (1, SILENT, LEFT)),
-            Rule({0: (1,), 1: (1,)}, (1, EMIT, LEFT)),
-            Rule({0: (1,), 1: (0,)}, (1, HALT, STAY)),
+            GateRule({0: (0,), 1: (1,)}, (0, SILENT, RIGHT)),
+            GateRule({0: (0,), 1: (0,)}, (1, SILENT, LEFT)),
+            GateRule({0: (1,), 1: (1,)}, (1, EMIT, LEFT)),
+            GateRule({0: (1,), 1: (0,)}, (1, HALT, STAY)),
         ),
     )
 

@@ -17,7 +17,7 @@ from neurotape.nvm.engine import Engine, halting, one_hot_readings
 from neurotape.nvm.episodes import Episode, Episodes, pack
 from neurotape.nvm.machine import OUTPUT, PADDING, Layout
 from neurotape.nvm.neural import NeuralEngine
-from neurotape.nvm.programs.program import Program
+from neurotape.nvm.programs.gate_table import GateTable
 from neurotape.nvm.symbolic import SymbolicEngine
 
 # The neural engine's weights grow with the square of the tape.
@@ -50,7 +50,7 @@ class Execution(NamedTuple):
         return [own[own != PADDING].tolist() if halted else None for own, halted in pairs]
 
 
-def step_limit(program: Program, length: Any) -> Any:
+def step_limit(program: GateTable, length: Any) -> Any:
     """Enough for a pass over the input for every symbol, with a wide margin."""
     return 4 * (program.symbols + 4) * (length + 2)
 
@@ -65,7 +65,7 @@ def make_engine(layout: Layout, kind: str) -> Engine:
     )
 
 
-def rule_table(program: Program) -> RuleTable:
+def rule_table(program: GateTable) -> RuleTable:
     layout, rules = program.layout, program.rules
     widths = [layout.readings(sense) for sense in program.machine.senses]
     starts = [0, *itertools.accumulate(widths)]
@@ -90,7 +90,7 @@ def load_inputs(inputs: Sequence[Sequence[int]], batch: int) -> Episodes:
 
 
 def execute(
-    program: Program, episodes: Episodes, kind: str = "symbolic", limit: Any = None
+    program: GateTable, episodes: Episodes, kind: str = "symbolic", limit: Any = None
 ) -> Execution:
     """Run until every episode halts or reaches its step limit."""
     engine, table = make_engine(program.layout, kind), rule_table(program)
@@ -115,7 +115,7 @@ def check_length(length: int, kind: str) -> None:
 
 
 def answers(
-    program: Program, inputs: Sequence[Sequence[int]], kind: str = "symbolic"
+    program: GateTable, inputs: Sequence[Sequence[int]], kind: str = "symbolic"
 ) -> list[list[int] | None]:
     """The answer to each input, or None where the step limit was reached."""
     found: dict[int, list[int] | None] = {}

@@ -1,26 +1,27 @@
 """A program in words."""
 
 import itertools
-import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from neurotape.data.alphabet import Alphabet
-from neurotape.nvm.machine import INPUT, OUTPUT, PADDING, Pathway, Sense
-from neurotape.nvm.programs.ladder import REGISTER, SECOND_INPUT
-from neurotape.nvm.programs.program import Program, Rule
+from neurotape.nvm.programs.program import (
+    READERS,
+    Compare,
+    Is,
+    Move,
+    Program,
+    Put,
+    Reader,
+    Rule,
+    Step,
+    Test,
+)
+from neurotape.nvm.programs.symbols import BLANK, NEXT, rank
 
-STATE_NAMES = string.ascii_uppercase
-_NAMES = {
-    INPUT: "input",
-    SECOND_INPUT: "input2",
-    OUTPUT: "last output",
-    REGISTER: "register",
-    "m": "tape",
-}
-_ORDERS: dict[tuple[int, ...], str] = {
-    (0,): "<", (1,): "=", (2,): ">", (0, 1): "<=", (1, 2): ">=", (0, 2): "!=",
-}  # fmt: skip
+_PLACES = {"cell": "tape cell", "table": "table[input]"}
+_NOUNS = ("digit", "letter", "vowel", "consonant")
+_WIDEST_ALIGNED = 72
+_LONGEST_GROUP = 12  # actions in a repeated group
 
 
 class Line(NamedTuple):
@@ -30,85 +31,182 @@ class Line(NamedTuple):
     following: str | None  # None if it halts
 
 
-def lines(program: Program, alphabet: Alphabet) -> list[Line]:
-    return [_line(rule, program, alphabet) for rule in program.rules]
+def state_name(number: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    before, letter = divmod(number, 26)
+    return (state_name(before - 1) if before else "") + chr(ord("A") + letter)
 
 
-def listing(program: Program, alphabet: Alphabet) -> str:
-    rows = lines(program, alphabet)
-    width = max(len(row.condition) for row in rows)
-    text = []
-    for head in program.machine.heads:
-        if head.part == "rest":
-            text.append(f"{_NAMES[head.register]} reads the cell after the head")
-        elif head.part != "all":
-            (mark,) = alphabet.decode([head.separator])
-            text.append(f"{_NAMES[head.register]} reads the part {head.part} {mark!r}")
-    if Pathway(OUTPUT, INPUT, plastic=True) in program.machine.pathways:
+def lines(program: Program) -> list[Line]:
+    """One for each rule, in their order."""
+    open_states = {rule.state for rule in program.rules if not rule.tests}
+    joined = all(len(symbol) == 1 for symbol in program.alphabet)
+    earlier: dict[int, list[Rule]] = {}
+    rows = []
+    for rule in program.rules:
+        closed, before = rule.state not in open_states, earlier.setdefault(rule.state, [])
+        tests = [_test(test, program.alphabet, closed=closed) for test in rule.tests]
+        actions = _without_repeats(_actions(rule.steps, joined=joined))
+        rows.append(
+            Line(
+                state_name(rule.state),
+                " and ".join(tests) or _remainder(before),
+                ", ".join(actions + ["halt"] * (rule.then is None)),
+                None if rule.then is None else state_name(rule.then),
+            )
+        )
+        before.append(rule)
+    return rows
+
+
+def listing(program: Program) -> str:
+    rows, parts = lines(program), program.parts()
+    widths = [len(row.condition) for row in rows]
+    width = max((each for each in widths if each <= _WIDEST_ALIGNED), default=0)
+    text = [_note(r) for r in program.readers if r.name in parts and r not in READERS]
+    if "table" in parts:
         text.append("table[x] starts as x; emitting a blank emits nothing")
-    for state, own in itertools.groupby(rows, key=lambda row: row.state):
-        text.append(f"state {state}" + " (start)" * (state == STATE_NAMES[0]))
-        for row in own:
+    for state in map(state_name, program.states):
+        text.append(f"state {state}" + " (start)" * (state == state_name(0)))
+        for row in (row for row in rows if row.state == state):
             jump = f"go to {row.following}" if row.following not in (None, state) else ""
             actions = ", ".join(filter(None, [row.actions, jump])) or "wait"
             text.append(f"  {row.condition:{width}}  ->  {actions}")
     return "\n".join(text)
 
 
-def _line(rule: Rule, program: Program, alphabet: Alphabet) -> Line:
-    senses = program.machine.senses
-    tests = [_test(senses[s], readings, alphabet) for s, readings in rule.when.items() if s]
-    # All of a tick's gates act on the values from before it, so storing is listed before moving.
-    opened = sorted(
-        program.opened(rule.action),
-        key=lambda each: (each[0].target != OUTPUT, not each[1], each[0].target != REGISTER),
-    )
-    actions = ", ".join(_action(pathway, learns, alphabet) for pathway, learns in opened)
-    following = None if program.halts(rule.action) else STATE_NAMES[rule.action[0]]
-    return Line(STATE_NAMES[rule.state], " and ".join(tests) or "always", actions, following)
+def legend(program: Program) -> str:
+    """What a reader must know to follow this program's listing."""
+    steps = [step for rule in program.rules for step in rule.steps]
+    moves = [step for step in steps if isinstance(step, Move)]
+    changes = {step.change for step in steps if isinstance(step, Put)}
+    parts, ring = program.parts(), any(move.by and not move.stops for move in moves)
+    tape = "The input and one blank lie " + ("on a ring" if ring else "in a row")
+    heads = "input is the symbol under the head"
+    if "input2" in parts and program.readers[1] == READERS[1]:
+        heads = "input and input2 are the symbols under head and head2"
+    notions = {
+        "skip stops at the blank or the first symbol": any(m.by and m.stops for m in moves),
+        "rewind returns to the first symbol": any(m.rewinds and not _to_end(m) for m in moves),
+        "the end is the blank": any(map(_to_end, moves)),
+        "registers start blank": any(name.startswith("register") for name in parts),
+        "the tape is a second ring, of blanks at first": "cell" in parts,
+        "symbols follow each other in sorted order, then blank": NEXT in changes,
+    }
+    sentences = [
+        f"{tape}, and {heads}",
+        "each state takes its first rule that fits" * (len(program.rules) > len(program.states)),
+        "; ".join(notion for notion, used in notions.items() if used),
+    ]
+    return " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text)
 
 
-def _test(sense: Sense, readings: tuple[int, ...], alphabet: Alphabet) -> str:
-    name = _NAMES[sense.layer]
-    if sense.other:
-        return f"{name} {_ORDERS[readings]} {_NAMES[sense.other]}"
-    if sense.kind == "blank":
-        return f"{name} is blank" if readings == (0,) else f"{name} is not blank"
-    rest = [value for value in range(alphabet.size) if value not in readings]
-    if len(rest) == 1 < len(readings) - 1 or rest == [PADDING]:
-        return f"{name} is not {_values(rest, alphabet)}"
-    return f"{name} is {_values(readings, alphabet)}"
+def _note(reader: Reader) -> str:
+    head = "the head" if reader.head == "head" else reader.head
+    if reader.part in ("all", "rest"):
+        return f"{reader.name} reads the cell {'under' if reader.part == 'all' else 'after'} {head}"
+    under = f", under {head}" * (reader.head != "head")
+    return f"{reader.name} reads the part {reader.part} {reader.separator!r}{under}"
 
 
-def _values(values: Sequence[int], alphabet: Alphabet) -> str:
-    """Such as: blank or '1'..'4' or '9'."""
-    words = ["blank"] * (PADDING in values)
-    symbols = [value for value in values if value != PADDING]
-    for _, run in itertools.groupby(enumerate(symbols), key=lambda pair: pair[1] - pair[0]):
-        quoted = [repr(symbol) for symbol in alphabet.decode(value for _, value in run)]
+def _remainder(earlier: Sequence[Rule]) -> str:
+    """The condition of a rule that tests nothing."""
+    if [rule.tests for rule in earlier] == [(Is("input", (BLANK,)),)]:
+        return "input is not blank"
+    return "otherwise" if earlier else "always"
+
+
+def _test(test: Test, alphabet: Sequence[str], *, closed: bool) -> str:
+    """In a `closed` state no rule takes what is left, so the alphabet is all that matters."""
+    if isinstance(test, Compare):
+        left, right = (_PLACES.get(name, name) for name in (test.left, test.right))
+        return f"{left} {test.relation} {right}"
+    name = _PLACES.get(test.place, test.place)
+    if closed and BLANK in test.symbols and not (test.negated or test.classes):
+        rest = [symbol for symbol in alphabet if symbol not in test.symbols]
+        if len(rest) == 1 and len(test.symbols) == len(alphabet) > 2:
+            return f"{name} is not {rest[0]!r}"
+    words = _symbols(test.symbols, alphabet)
+    words += [f"a {each}" if each in _NOUNS else each for each in test.classes]
+    if not words:
+        return f"{name} is {'anything' if test.negated else 'nothing'}"
+    if test.negated and len(words) > 1:
+        return f"{name} is neither {' nor '.join(words)}"
+    return f"{name} is {'not ' * test.negated}{' or '.join(words)}"
+
+
+def _symbols(symbols: Sequence[str], alphabet: Sequence[str]) -> list[str]:
+    """Such as: blank, '1'..'4', '9'."""
+    chosen = set(symbols)
+    words = ["blank"] * (BLANK in chosen)
+    for inside, run in itertools.groupby(alphabet, key=chosen.__contains__):
+        quoted = list(map(repr, run)) if inside else []
         words += quoted if len(quoted) < 3 else [f"{quoted[0]}..{quoted[-1]}"]
-    return " or ".join(words)
+    return words + [repr(symbol) for symbol in sorted(chosen - {BLANK, *alphabet}, key=rank)]
 
 
-def _action(pathway: Pathway, learns: bool, alphabet: Alphabet) -> str:
-    if pathway.halts:
-        return "halt"
-    if pathway.plastic and pathway.target == OUTPUT:
-        return "table[input] = previous tick's output" if learns else "emit table[input]"
-    if pathway.plastic:
-        return "tape cell = register" if learns else "register = tape cell"
-    if pathway.target not in (OUTPUT, REGISTER):
-        direction = "right" if pathway.shift > 0 else "left"
-        return " ".join(
-            filter(
-                None,
-                ["move", {"head": "", "m": "tape"}.get(pathway.target, pathway.target), direction],
-            )
-        )
-    if pathway.shift:
+def _actions(steps: Sequence[Step], *, joined: bool) -> list[str]:
+    actions = []
+    for constant, run in itertools.groupby(steps, key=lambda step: bool(_constant(step))):
+        if constant:
+            symbols = list(map(_constant, run))
+            if joined and all(len(symbol) == 1 for symbol in symbols):
+                symbols = ["".join(symbols)]
+            actions.append("emit " + " ".join(map(repr, symbols)))
+        else:
+            for step in run:
+                actions += _move(step) if isinstance(step, Move) else [_put(step)]
+    return actions
+
+
+def _constant(step: Step) -> str:
+    """The symbol that a step emits, if it is always the same."""
+    fixed = isinstance(step, Put) and step == Put("output", symbol=step.symbol)
+    return step.symbol if isinstance(step, Put) and fixed else BLANK
+
+
+def _put(step: Put) -> str:
+    value = repr(step.symbol) if step.symbol else "blank"
+    if step.source:
+        value = _PLACES.get(step.source, step.source)
+    if step.change == NEXT and step.source == step.target:
         value = "next symbol"
-    else:
-        value = (
-            _NAMES[pathway.source] if pathway.load is None else _values([pathway.load], alphabet)
-        )
-    return f"emit {value}" if pathway.target == OUTPUT else f"register = {value}"
+    elif step.change.isalpha():
+        value = f"{step.change}({value})"
+    elif step.change:
+        value = f"{value} {step.change[0]} {step.change[1:]}"
+    if step.target == "output":
+        return f"emit {value}"
+    return f"{_PLACES.get(step.target, step.target)} = {value}"
+
+
+def _to_end(move: Move) -> bool:
+    return move.rewinds and move.by < 0 and not move.stops
+
+
+def _move(move: Move) -> list[str]:
+    head, by = "" if move.head == "head" else f" {move.head}", move.by
+    actions = [f"rewind{head}"] * move.rewinds
+    if _to_end(move):
+        actions, by = [f"move{head} to the end"], by + 1
+    if by:
+        verb, direction = "skip" if move.stops else "move", "right" if by > 0 else "left"
+        actions.append(f"{verb}{head} {direction}" + f" {abs(by)}" * (abs(by) > 1))
+    return actions
+
+
+def _without_repeats(actions: list[str]) -> list[str]:
+    """Write a group that repeats once, with its count, wherever that is shorter."""
+    written, start = [], 0
+    while start < len(actions):
+        saved, text, length = 0, actions[start], 1
+        for size in range(1, min(_LONGEST_GROUP, (len(actions) - start) // 2) + 1):
+            group, end = actions[start : start + size], start + size
+            while actions[end : end + size] == group:
+                end += size
+            short = f"{(end - start) // size} times ({', '.join(group)})"
+            if (saving := len(", ".join(actions[start:end])) - len(short)) > saved:
+                saved, text, length = saving, short, end - start
+        written.append(text)
+        start += length
+    return written

@@ -5,24 +5,21 @@ those before, so the outcome depends on the seed and not on how many cores share
 """
 
 import random
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from neurotape.errors import UserError
-from neurotape.nvm.programs import attempt
-from neurotape.nvm.programs.attempt import Plan
-from neurotape.nvm.programs.checking import Suite, mistakes
-from neurotape.nvm.programs.extraction import GUIDING_EXAMPLES, extract, minimise
-from neurotape.nvm.programs.ladder import Pair, Rung, ladder
-from neurotape.nvm.programs.program import Program
+from neurotape.nvm.programs.execution import answers
+from neurotape.nvm.programs.gate_table import GateTable
+from neurotape.nvm.programs.search.reward import attempt
+from neurotape.nvm.programs.search.reward.attempt import Plan
+from neurotape.nvm.programs.search.reward.extraction import GUIDING_EXAMPLES, extract, minimise
+from neurotape.nvm.programs.search.reward.ladder import Pair, Rung, ladder
 from neurotape.nvm.trainer import Training
 
 _OPENING_ROUNDS = 2
 _FAVOURITES, _TRIES_PER_FAVOURITE = 3, 3
-_HELD_OUT = 0.2
 _MOST_COUNTEREXAMPLES = 12
 
 VERDICTS = ("lesson", "training", "held-out", "fits")
@@ -34,7 +31,7 @@ class Found(NamedTuple):
     verdict: str  # one of VERDICTS
     fit: float  # the share of the lesson that the controller got right
     epochs: int
-    program: Program | None
+    program: GateTable | None
     training: Training | None = None
     counterexample: Pair | None = None
 
@@ -103,24 +100,8 @@ class Search:
         others = [pair for pair in self.training[: 2 * GUIDING_EXAMPLES] if pair not in self.lesson]
         program = minimise(program, [*self.lesson, *others][:GUIDING_EXAMPLES])
         for name, pairs in (("training", self.training), ("held-out", self.held_out)):
-            if wrong := mistakes(program, Suite(name, pairs)):
-                items, answer, _ = min(wrong, key=lambda mistake: len(mistake.input))
+            results = zip(pairs, answers(program, [items for items, _ in pairs]), strict=True)
+            if wrong := [pair for pair, got in results if got != list(pair[1])]:
+                items, answer = min(wrong, key=lambda pair: len(pair[0]))
                 return Found(name, fit, epochs, program, counterexample=(items, answer))
         return Found("fits", fit, epochs, program, trained.training)
-
-
-def split(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
-    """Hold out the longest fifth, but never the only examples that have some symbol."""
-    shuffled = random.Random(seed).sample(sorted(pairs), len(pairs))
-    wanted, training, held_out = max(round(_HELD_OUT * len(pairs)), 1), [], list[Pair]()
-    left = Counter(symbol for items, answer in pairs for symbol in {*items, *answer})
-    for items, answer in sorted(shuffled, key=lambda pair: -len(pair[0])):
-        symbols = {*items, *answer}
-        if len(held_out) < wanted and all(left[symbol] > 1 for symbol in symbols):
-            held_out.append((items, answer))
-            left.subtract(symbols)
-        else:
-            training.append((items, answer))
-    if not held_out:
-        raise UserError("every example has a symbol of its own, so none can be held out; add more")
-    return random.Random(seed).sample(training, len(training)), held_out

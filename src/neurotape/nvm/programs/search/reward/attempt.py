@@ -17,7 +17,8 @@ from neurotape.nvm.codec import hadamard_codes
 from neurotape.nvm.episodes import Episode, Episodes, pack
 from neurotape.nvm.learner import play
 from neurotape.nvm.machine import OUTPUT, PADDING, Layout
-from neurotape.nvm.programs.ladder import CONTROLLER_STATES, STATE, Pair, Rung
+from neurotape.nvm.programs.gate_table import STATE
+from neurotape.nvm.programs.search.reward.ladder import CONTROLLER_STATES, Pair, Rung
 from neurotape.nvm.settings import Settings
 from neurotape.nvm.trainer import Trainer, Training, Variation
 

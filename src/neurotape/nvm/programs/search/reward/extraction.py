@@ -1,7 +1,7 @@
 """Reads a finite-state program off a trained controller, and minimises it."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,25 +10,25 @@ from jaxtyping import Array, Int
 
 from neurotape.nvm.episodes import Episodes
 from neurotape.nvm.machine import OUTPUT, Layout
-from neurotape.nvm.programs.attempt import Trained
 from neurotape.nvm.programs.execution import execute, load_inputs
-from neurotape.nvm.programs.grouping import rules_for, test_cost
-from neurotape.nvm.programs.ladder import Pair
-from neurotape.nvm.programs.program import (
-    MAX_STATES,
+from neurotape.nvm.programs.gate_table import (
     Action,
     Behaviour,
-    Program,
-    Rule,
-    renumbered,
+    GateRule,
+    GateTable,
+    Situation,
     with_states,
 )
+from neurotape.nvm.programs.search.reward.attempt import Trained
+from neurotape.nvm.programs.search.reward.grouping import rules_for, test_cost
+from neurotape.nvm.programs.search.reward.ladder import Pair
 
 GUIDING_EXAMPLES = 256
+_MOST_STATES = 16
 _MOST_EDITS = 3000
 
 
-def extract(trained: Trained, layout: Layout) -> Program | None:
+def extract(trained: Trained, layout: Layout) -> GateTable | None:
     """The controller's greedy behaviour on its lesson, or None if that has too many states.
 
     What was just emitted becomes part of the state, so that the states are all of its control.
@@ -49,7 +49,7 @@ def extract(trained: Trained, layout: Layout) -> Program | None:
     actions = np.stack(trained.choices, axis=-1)
     actions[:-1, :, :1] = states[1:]
     machine = replace(layout.machine, senses=tuple(senses[index] for index in [0, *rest]))
-    program = Program(with_states(machine, MAX_STATES), layout.symbols, ())
+    program = GateTable(with_states(machine, _MOST_STATES), layout.symbols, ())
     halts = np.array([pathway.halts for pathway in machine.incoming(OUTPUT)])
     running = np.array(trained.running)
     running[-1] &= halts[actions[-1, :, 1]]  # otherwise the state that follows is unknown
@@ -60,14 +60,27 @@ def extract(trained: Trained, layout: Layout) -> Program | None:
     known = {situation[0] for situation in seen}
     # An episode that ran out of ticks may end by entering a state that never acted.
     closed = ((s, a if a[0] in known else (s[0], *a[1:])) for s, a in seen.items())
-    behaviour = renumbered(closed, program)
-    if max(action[0] for action in behaviour.values()) >= MAX_STATES:
+    behaviour = _renumbered(closed, program)
+    if max(action[0] for action in behaviour.values()) >= _MOST_STATES:
         return None
     return replace(program, rules=rules_for(behaviour, program.layout))
 
 
+def _renumbered(steps: Iterable[tuple[Situation, Action]], program: GateTable) -> Behaviour:
+    """Number the states in order of first use, and close the other gates when halting."""
+    numbers: dict[int, int] = {0: 0}
+    behaviour = {}
+    for situation, action in steps:
+        state = numbers.setdefault(situation[0], len(numbers))
+        if program.halts(action):
+            action = (situation[0], action[1], *[0] * (len(action) - 2))
+        following = numbers.setdefault(action[0], len(numbers))
+        behaviour[state, *situation[1:]] = (following, *action[1:])
+    return behaviour
+
+
 class _Candidate(NamedTuple):
-    program: Program
+    program: GateTable
     behaviour: Behaviour
     right: list[bool]
     ticks: Int[Array, " examples"]
@@ -84,7 +97,7 @@ class _Candidate(NamedTuple):
         )
 
 
-def minimise(program: Program, pairs: Sequence[Pair]) -> Program:
+def minimise(program: GateTable, pairs: Sequence[Pair]) -> GateTable:
     """Merge states, share actions and close gates, while every right answer stays right.
 
     Controllers have many harmless quirks, so textbook minimisation, which keeps each gate of each
@@ -108,7 +121,7 @@ def minimise(program: Program, pairs: Sequence[Pair]) -> Program:
 
 
 def _try(
-    program: Program, episodes: Episodes, targets: list[list[int]], best: _Candidate | None
+    program: GateTable, episodes: Episodes, targets: list[list[int]], best: _Candidate | None
 ) -> _Candidate | None:
     """Run the examples, and regroup the rules from what the right answers used."""
     limit = best and max(int(best.ticks.max()) + 8, 32)
@@ -127,14 +140,14 @@ def _try(
             strict=True,
         )
     )
-    behaviour = renumbered(
+    behaviour = _renumbered(
         ((case, program.rules[rule].action) for case, rule in cases.items()), program
     )
     regrouped = replace(program, rules=rules_for(behaviour, program.layout))
     return _Candidate(regrouped, behaviour, right, counted.sum(axis=0))
 
 
-def _edits(best: _Candidate) -> Iterator[Program]:
+def _edits(best: _Candidate) -> Iterator[GateTable]:
     program, rules = best.program, best.program.rules
     for kept, dropped in itertools.permutations(program.states, 2):
         yield replace(
@@ -143,7 +156,7 @@ def _edits(best: _Candidate) -> Iterator[Program]:
     for index, rule in enumerate(rules):
         for action in _simpler_actions(rule, program):
             yield replace(
-                program, rules=(*rules[:index], Rule(rule.when, action), *rules[index + 1 :])
+                program, rules=(*rules[:index], GateRule(rule.when, action), *rules[index + 1 :])
             )
 
 
@@ -157,7 +170,7 @@ def _merged(behaviour: Behaviour, kept: int, dropped: int) -> Behaviour:
     return {renamed(situation): renamed(action) for situation, action in kept_last}
 
 
-def _simpler_actions(rule: Rule, program: Program) -> list[Action]:
+def _simpler_actions(rule: GateRule, program: GateTable) -> list[Action]:
     action = rule.action
     others = [other.action for other in program.rules if other.state == rule.state]
     others += [other.action for other in program.rules if program.halts(other.action)][:1]

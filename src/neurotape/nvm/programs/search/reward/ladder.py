@@ -12,8 +12,8 @@ from typing import Literal
 from neurotape.nvm.machine import INPUT, OUTPUT, PADDING, Head, Layer, Machine, Pathway, Sense
 from neurotape.nvm.machines import emitting, moves
 from neurotape.nvm.problem import needed_constants
+from neurotape.nvm.programs.gate_table import REGISTER, SECOND_INPUT, STATE, state_pathways
 
-STATE, REGISTER, SECOND_INPUT = "state", "rtmp", "rinp2"
 CONTROLLER_STATES = 4
 
 Pair = tuple[Sequence[int], Sequence[int]]
@@ -21,10 +21,6 @@ Register = Literal["copies", "counts", "tape"]
 
 _ONE_HEAD = (Head(INPUT, "head"),)
 _FORWARD, _NEVER_BACK, _ANY_WAY = (1,), (0, 1), (0, 1, -1)
-
-
-def state_pathways(states: int) -> list[Pathway]:
-    return [Pathway(STATE, STATE, load=state) for state in range(states)]
 
 
 def program_machine(

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Sequence
 
 from neurotape.nvm.machine import PADDING, Layout
-from neurotape.nvm.programs.program import Action, Behaviour, Rule, Situation
+from neurotape.nvm.programs.gate_table import Action, Behaviour, GateRule, Situation
 
 Cases = list[tuple[Situation, Action]]
 
@@ -16,16 +16,16 @@ Cases = list[tuple[Situation, Action]]
 _TEST_COST = {"blank": 1, "order": 2, "pattern": 4}
 
 
-def rules_for(behaviour: Behaviour, layout: Layout) -> tuple[Rule, ...]:
+def rules_for(behaviour: Behaviour, layout: Layout) -> tuple[GateRule, ...]:
     rules = []
     for state, group in itertools.groupby(sorted(behaviour.items()), key=lambda case: case[0][0]):
         cases = list(group)
         for when, action in _tree(cases, _deciding_senses(cases, layout), layout):
-            rules.append(Rule({0: (state,), **dict(sorted(when.items()))}, action))
+            rules.append(GateRule({0: (state,), **dict(sorted(when.items()))}, action))
     return tuple(rules)
 
 
-def test_cost(rules: Sequence[Rule], layout: Layout) -> int:
+def test_cost(rules: Sequence[GateRule], layout: Layout) -> int:
     senses = layout.machine.senses
     return sum(_TEST_COST[senses[sense].kind] for rule in rules for sense in rule.when if sense)
 
@@ -47,20 +47,20 @@ def _deciding_senses(cases: Cases, layout: Layout) -> tuple[int, ...]:
     return next(filter(decides, by_cost))
 
 
-def _tree(cases: Cases, senses: tuple[int, ...], layout: Layout) -> list[Rule]:
+def _tree(cases: Cases, senses: tuple[int, ...], layout: Layout) -> list[GateRule]:
     if len({action for _, action in cases}) == 1:
-        return [Rule({}, cases[0][1])]
+        return [GateRule({}, cases[0][1])]
     splits = (_split(cases, sense, senses, layout) for sense in senses)
     return min(splits, key=lambda rules: (len(rules), test_cost(rules, layout)))
 
 
-def _split(cases: Cases, sense: int, senses: tuple[int, ...], layout: Layout) -> list[Rule]:
+def _split(cases: Cases, sense: int, senses: tuple[int, ...], layout: Layout) -> list[GateRule]:
     """Test one sense first, and group the readings that lead to the same rules."""
     others = tuple(other for other in senses if other != sense)
     by_reading: dict[int, Cases] = {}
     for case in cases:
         by_reading.setdefault(case[0][sense], []).append(case)
-    branches: list[tuple[list[int], list[Rule]]] = []
+    branches: list[tuple[list[int], list[GateRule]]] = []
     # The best attested readings come first, and the sparser ones join whichever fits them.
     for reading, own in sorted(by_reading.items(), key=lambda item: -len(item[1])):
         fitting = next((readings for readings, rules in branches if _obeys(own, rules)), None)
@@ -73,13 +73,13 @@ def _split(cases: Cases, sense: int, senses: tuple[int, ...], layout: Layout) ->
     commonest = max((each for each, _ in branches), key=lambda own: len(set(own) - {PADDING}))
     commonest += set(range(layout.readings(layout.machine.senses[sense]))) - by_reading.keys()
     return [
-        Rule({sense: tuple(sorted(readings)), **when}, action)
+        GateRule({sense: tuple(sorted(readings)), **when}, action)
         for readings, rules in sorted(branches, key=lambda branch: min(branch[0]))
         for when, action in rules
     ]
 
 
-def _obeys(cases: Cases, rules: list[Rule]) -> bool:
+def _obeys(cases: Cases, rules: list[GateRule]) -> bool:
     return all(
         rule.action == action
         for situation, action in cases

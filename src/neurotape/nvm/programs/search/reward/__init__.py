@@ -1,0 +1,1 @@
+"""Learning a program from sampled reward: train a controller, and read its rules off."""
