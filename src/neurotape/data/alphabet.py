@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from neurotape.data.examples import Example, Symbols, show
+from neurotape.data.bracketed_lists import parse_list
+from neurotape.data.examples import Example, Symbols, place, show
 from neurotape.errors import UserError
 
 
@@ -23,19 +24,30 @@ class Alphabet:
         """The number of symbols, counting the padding."""
         return len(self.symbols) + 1
 
-    @property
+    @cached_property
     def has_words(self) -> bool:
         return any(len(symbol) > 1 for symbol in self.symbols)
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether a space is a symbol, and so cannot separate them."""
+        return any(symbol.isspace() for symbol in self.symbols)
 
     @cached_property
     def _numbers(self) -> dict[str | None, int]:
         return {symbol: number for number, symbol in enumerate((self.padding, *self.symbols))}
 
     def split(self, text: str) -> list[str]:
-        """Words; or characters, if it is one word and every symbol is a single character."""
-        words = unicodedata.normalize("NFC", text).split()
-        by_character = len(words) == 1 and not self.has_words
-        return list(words[0]) if by_character else words
+        """Words, or a list in brackets; or characters, if it is one word or a space is a symbol,
+        and every symbol is a single character."""
+        text = unicodedata.normalize("NFC", text).strip()
+        words = text.split()
+        by_character = self.is_text or (len(words) == 1 and not self.has_words)
+        symbols = list(text) if by_character else words
+        if all(symbol in self._numbers for symbol in symbols):
+            return symbols
+        items = parse_list(text)
+        return symbols if items is None else list(items)
 
     def encode(self, symbols: Iterable[str]) -> list[int]:
         try:
@@ -49,7 +61,7 @@ class Alphabet:
         try:
             return self.encode(example.input), self.encode(example.output)
         except UserError as error:
-            raise UserError(f"{source}, line {example.line}: {error}") from None
+            raise UserError(f"{source}, {place(source, example.line)}: {error}") from None
 
     def decode(self, numbers: Iterable[int]) -> list[str]:
         """The symbols, with the padding dropped."""

@@ -1,68 +1,73 @@
-"""Reads examples from CSV, TSV and JSON Lines files, as people and spreadsheets save them."""
+"""Reads rows of examples from CSV, TSV and JSON Lines, as people and spreadsheets save them."""
 
-import io
 import json
-import unicodedata
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from neurotape.data.examples import MAX_EXAMPLES, Example, Symbols, distinct
-from neurotape.data.tables import Columns, column_name, read_text, table_rows
+from neurotape.data.example_columns import DEFAULT_NAMES, ColumnNames, find_layout
+from neurotape.data.examples import MAX_EXAMPLES, Cell, Row
+from neurotape.data.tables import Columns, find_column, read_text, rows_in, with_line_feeds
 from neurotape.errors import UserError
 
 _COLUMNS = Columns(
-    ("input", "output"),
+    DEFAULT_NAMES,
     if_missing="for an empty list, keep the {separator!r}",
     if_extra="put spaces between symbols, and quote a cell that holds {separator!r}",
 )
-
-Cell = str | Symbols  # text still to be split, or a JSON list that came split
-
-
-class Row(NamedTuple):
-    input: Cell
-    output: Cell
-    line: int
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[Ee][-+]\d+")
+# Spreadsheets write a number so from 12 digits up.
+_ROUNDED = re.compile(r"-?[1-9](?:[.,]\d+)?E\+(?:1[1-9]|[2-9]\d|\d{3})")
 
 
-def read_examples(path: Path, *, whole_words: bool = False) -> list[Example]:
-    """Cells are split at spaces; if no cell has one, into characters, unless `whole_words`."""
-    text = read_text(path)
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
-    rows = []
-    for row in _json_rows(text, path) if is_json else _table_rows(text, path):
-        rows.append(row)
-        if len(rows) > MAX_EXAMPLES:
-            break  # `distinct` names the line
-    _refuse_comments(rows, path)
-    cells = (cell for row in rows for cell in (row.input, row.output))
-    unspaced = all(isinstance(cell, str) and len(cell.split()) < 2 for cell in cells)
-    by_character = unspaced and not whole_words
+def read_rows(
+    path: Path, names: ColumnNames, *, as_written: bool
+) -> tuple[list[Row], tuple[str, ...]]:
+    """The rows, up to one past the limit, and a note on each thing that was assumed.
 
-    def split(cell: Cell) -> Symbols:
-        if not isinstance(cell, str):
-            return cell
-        words = cell.split()
-        return tuple("".join(words) if by_character else words)
+    A number that a spreadsheet seems to have rounded is refused, or with `as_written` noted.
+    """
+    text = with_line_feeds(read_text(path))
+    if not text.strip():
+        return [], ()
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return list(islice(_json_rows(text, path, names), MAX_EXAMPLES + 1)), ()
+    layout, notes = find_layout(text, path, names)
+    table = list(islice(rows_in(text, path, layout, _COLUMNS), MAX_EXAMPLES + 1))
+    _refuse_comments(table, path)
+    if rounded := _rounded_number(table, path):
+        if not as_written:
+            raise UserError(
+                f"{rounded}; format the column as text and enter it again. If the cell is "
+                "meant, use JSON Lines, or give induce --split characters"
+            )
+        notes += (f"{rounded}; it is read as written.",)
+    return [Row(items, answer, line) for (items, answer), line in table], notes
 
-    return distinct((Example(split(r.input), split(r.output), r.line) for r in rows), path.name)
 
-
-def _refuse_comments(rows: list[Row], path: Path) -> None:
+def _refuse_comments(table: Sequence[tuple[list[str], int]], path: Path) -> None:
     """A spreadsheet pads a comment into a full row. Unless # is a symbol, it is no example."""
-    marked = [row for row in rows if isinstance(row.input, str) and row.input.startswith("# ")]
-    if marked and sum(row.input.count("#") + row.output.count("#") for row in rows) == len(marked):
-        raise UserError(f"{path.name}, line {marked[0].line}: this looks like a comment; remove it")
+    marked = [line for cells, line in table if cells[0].startswith("# ")]
+    marks = sum(cell.count("#") for cells, _ in table for cell in cells)
+    if marks == len(marked) and 0 < len(marked) < len(table):
+        raise UserError(f"{path.name}, line {marked[0]}: this looks like a comment; remove it")
 
 
-def _table_rows(text: str, path: Path) -> Iterator[Row]:
-    for (items, answer), line in table_rows(text, path, _COLUMNS):
-        yield Row(items, answer, line)
+def _rounded_number(table: Sequence[tuple[list[str], int]], path: Path) -> str | None:
+    """Other exponents, which no spreadsheet would write, show a file about such strings."""
+    cells = ((cell.strip(), line) for cells, line in table for cell in cells)
+    found = [(cell, line) for cell, line in cells if _SCIENTIFIC.fullmatch(cell)]
+    if not found or not all(_ROUNDED.fullmatch(cell) for cell, _ in found):
+        return None
+    cell, line = found[0]
+    return f"{path.name}, line {line}: {cell} looks like a long number that a spreadsheet rounded"
 
 
-def _json_rows(text: str, path: Path) -> Iterator[Row]:
-    for line, source in enumerate(io.StringIO(text, newline=None), start=1):
+def _json_rows(text: str, path: Path, names: ColumnNames) -> Iterator[Row]:
+    keys = [name or default for name, default in zip(names, DEFAULT_NAMES, strict=True)]
+    for line, source in enumerate(text.split("\n"), start=1):
         if not source.strip():
             continue
         where = f"{path.name}, line {line}"
@@ -73,18 +78,19 @@ def _json_rows(text: str, path: Path) -> Iterator[Row]:
             record = None
         if not isinstance(record, dict):
             raise UserError(f'{where}: expected one object a line: {{"input": ..., "output": ...}}')
-        fields = {column_name(key): value for key, value in record.items()}
-        items, answer = (
-            _json_cell(fields.get(name), f"{where}: {name}") for name in _COLUMNS.names
-        )
+        items, answer = (_json_cell(record, key, where) for key in keys)
         yield Row(items, answer, line)
 
 
-def _json_cell(value: Any, where: str) -> Cell:
+def _json_cell(record: dict[str, Any], key: str, where: str) -> Cell:
+    if not (places := find_column(key, list(record))):
+        raise UserError(
+            f"{where}: no key {key!r} among {', '.join(map(repr, record)) or 'none'}; add it, or "
+            "give induce or eval the keys as --input-column and --output-column"
+        )
+    value = list(record.values())[places[0]]
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value)
+        return value
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        if any(len(item.split()) != 1 for item in value):
-            raise UserError(f"{where} has an empty symbol or one with a space; use single words")
-        return tuple(unicodedata.normalize("NFC", item.strip()) for item in value)
-    raise UserError(f"{where} is missing, or is not text or a list of words; [] is the empty list")
+        return tuple(value)
+    raise UserError(f"{where}: {key} is not text or a list of words; [] is the empty list")

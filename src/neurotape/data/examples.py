@@ -7,8 +7,10 @@ from typing import NamedTuple
 from neurotape.errors import UserError
 
 MAX_EXAMPLES = 100_000
+PAIRS = "examples"  # what messages call examples that came from Python, and so have no lines
 
 Symbols = tuple[str, ...]
+Cell = str | Symbols  # text still to be split, or a list that came split
 
 
 class Example(NamedTuple):
@@ -17,32 +19,54 @@ class Example(NamedTuple):
     line: int = 0  # where a file had it
 
 
+class Row(NamedTuple):
+    """An example as it was written."""
+
+    input: Cell
+    output: Cell
+    line: int
+
+    @property
+    def cells(self) -> tuple[Cell, Cell]:
+        return self.input, self.output
+
+
 def show(symbols: Sequence[str]) -> str:
-    text = " ".join(symbols)
+    text = ("" if " " in symbols else " ").join(symbols)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def distinct(examples: Iterable[Example], source: str, unit: str = "line") -> list[Example]:
-    """Drop repeated examples, and refuse contradictory ones."""
+def place(source: str, line: int) -> str:
+    return f"{'example' if source == PAIRS else 'line'} {line}"
+
+
+def distinct(examples: Iterable[Example]) -> list[Example]:
+    """The first of each set of exact repeats."""
+    firsts: dict[tuple[Symbols, Symbols], Example] = {}
+    for example in examples:
+        firsts.setdefault((example.input, example.output), example)
+    return list(firsts.values())
+
+
+def refuse_contradictions(examples: Iterable[Example], source: str) -> None:
     by_input: dict[Symbols, Example] = {}
-    for count, example in enumerate(examples, start=1):
-        if count > MAX_EXAMPLES:
-            raise UserError(
-                f"{source}, {unit} {example.line}: more than {MAX_EXAMPLES:,} examples; use fewer"
-            )
+    for example in examples:
         first = by_input.setdefault(example.input, example)
         if first.output != example.output:
             raise UserError(
-                f"{source}, {unit} {example.line}: the input {show(example.input)} gives "
-                f"{show(example.output)}, which contradicts {show(first.output)} on {unit} "
-                f"{first.line}; remove or correct one"
+                f"{source}, {place(source, example.line)}: the input {show(example.input)} gives "
+                f"{show(example.output)}, which contradicts {show(first.output)} on "
+                f"{place(source, first.line)}; remove or correct one"
             )
-    if len(by_input) < 2:
-        raise UserError(f"{source} needs at least 2 different examples, and has {len(by_input)}")
-    return list(by_input.values())
 
 
 def check_limits(examples: Iterable[Example], source: str, length: int, symbols: int) -> None:
+    if problem := past_limits(examples, source, length, symbols):
+        raise UserError(problem)
+
+
+def past_limits(examples: Iterable[Example], source: str, length: int, symbols: int) -> str | None:
+    """The message for the first example that is past a limit."""
     seen: set[str] = set()
     for example in examples:
         seen.update(example.input, example.output)
@@ -53,7 +77,8 @@ def check_limits(examples: Iterable[Example], source: str, length: int, symbols:
             problem = f"more than {symbols} different symbols so far; use a smaller alphabet"
         else:
             continue
-        raise UserError(f"{source}, line {example.line}: {problem}")
+        return f"{source}, {place(source, example.line)}: {problem}"
+    return None
 
 
 def alphabet_of(examples: Iterable[Example]) -> Symbols:

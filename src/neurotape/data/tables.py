@@ -1,18 +1,21 @@
 """Reads the named columns of a CSV or TSV file, as people and spreadsheets save it."""
 
-import csv
-import io
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from neurotape.errors import UserError
 
 MAX_BYTES = 20_000_000
+SEPARATORS = ",\t;|"
 
-_SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 50  # lines
+# RFC 4180, with spaces allowed around a quoted cell. The csv module either refuses those or
+# accepts an unclosed quote, and its limit on a cell's size can be raised only for the process.
+_CELL = r' *+(?:"((?:[^"]++|"")*+)" *+|(?!")([^{0}\n]*+))([{0}\n]|\Z)'
+_CELLS = {separator: re.compile(_CELL.format(separator)) for separator in SEPARATORS}
 
 
 class Columns(NamedTuple):
@@ -21,6 +24,21 @@ class Columns(NamedTuple):
     names: tuple[str, ...]
     if_missing: str
     if_extra: str
+
+
+class Record(NamedTuple):
+    cells: list[str]
+    line: int
+    start: int  # offsets in the text
+    end: int
+
+
+class Layout(NamedTuple):
+    separator: str
+    first: Record  # the header, or else the first row
+    has_header: bool
+    places: Sequence[int]  # of the wanted columns
+    width: int
 
 
 def read_text(path: Path) -> str:
@@ -41,59 +59,114 @@ def read_text(path: Path) -> str:
         raise UserError(f"{path.name}, line {line}: not UTF-8 text; save as CSV UTF-8") from None
 
 
-def column_name(cell: str) -> str:
-    return cell.strip().lower().removesuffix("s")
+def with_line_feeds(text: str) -> str:
+    """Every line ending as "\\n", as the functions that take offsets need."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def find_column(name: str, header: Sequence[str]) -> list[int]:
+    """The places with this name, in any case; failing that, with its plural or singular."""
+    name, cells = name.strip().lower(), [cell.strip().lower() for cell in header]
+    exact = [place for place, cell in enumerate(cells) if cell == name]
+    return exact or [
+        place for place, cell in enumerate(cells) if name in (cell + "s", cell.removesuffix("s"))
+    ]
 
 
 def table_rows(text: str, path: Path, columns: Columns) -> Iterator[tuple[list[str], int]]:
     """The wanted cells of each row that is not empty, and its line number."""
-    lines = io.StringIO(text, newline=None).readlines()
-    header_line, separator, names = _find_header(lines, path, columns.names)
-    places = [names.index(column) for column in columns.names]
-    reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
-    ended = header_line
-    try:
-        for cells in reader:
-            line, ended = ended + 1, header_line + reader.line_num
-            where = f"{path.name}, line {line}"
-            if not "".join(cells).strip() or list(map(column_name, cells)) == names:
-                continue
-            if len(cells) <= max(places):
-                if cells[0].lstrip().startswith("#"):
-                    continue
-                advice = columns.if_missing.format(separator=separator)
-                raise UserError(f"{where}: a column is missing; {advice}")
-            if any("\n" in cells[place] for place in places) and _runs_on(cells, separator):
-                raise UserError(f"{where}: a quotation mark is not closed; close or double it")
-            if "".join(cells[max(i for i, name in enumerate(names) if name) + 1 :]).strip():
-                advice = columns.if_extra.format(separator=separator)
-                raise UserError(f"{where}: more cells than the header has; {advice}")
-            if any(cells[place].strip() for place in places):
-                yield [cells[place] for place in places], line
-    except csv.Error as error:
-        raise UserError(f"{path.name}, line {ended + 1}: {error}; check its quotes") from None
-
-
-def _runs_on(cells: list[str], separator: str) -> bool:
-    """Whether a quoted cell has swallowed the rows below it."""
-    return any(separator in cell.partition("\n")[2] for cell in cells)
-
-
-def _find_header(
-    lines: list[str], path: Path, wanted: tuple[str, ...]
-) -> tuple[int, str, list[str]]:
-    """The header's line number, the separator that it uses, and its column names."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN], start=1):
-        for separator in _SEPARATORS:
-            cells = next(
-                csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []
-            )
-            names = [column_name(cell) for cell in cells]
-            if all(column in names for column in wanted):
-                if any(names.count(column) > 1 for column in wanted):
-                    raise UserError(f"{path.name}, line {number}: a column appears twice; keep one")
-                return number, separator, names
+    text = with_line_feeds(text)
+    if layout := find_header(text, path, columns.names):
+        return rows_in(text, path, layout, columns)
+    *others, last = columns.names
     raise UserError(
-        f"{path.name}, line 1: no header with the columns {', '.join(wanted[:-1])} and "
-        f"{wanted[-1]}; start the file with the line: {','.join(wanted)}"
+        f"{path.name}, line 1: no header with the columns {', '.join(others)} and {last}; "
+        f"start the file with the line: {likeliest_separator(text).join(columns.names)}"
     )
+
+
+def find_header(text: str, path: Path, wanted: Sequence[str]) -> Layout | None:
+    for separator in SEPARATORS:
+        for record in first_records(text, separator):
+            found = [find_column(name, record.cells) for name in wanted]
+            if not all(found) or width_of(record) < 2:
+                continue
+            if any(len(places) > 1 for places in found):
+                raise UserError(
+                    f"{path.name}, line {record.line}: a column appears twice; keep one"
+                )
+            return Layout(separator, record, True, [each[0] for each in found], width_of(record))
+    return None
+
+
+def first_records(text: str, separator: str) -> list[Record]:
+    """Those that are not empty. A line with bad quotes is passed over: it may be a title."""
+    records, start, line = [], 0, 1
+    while start < len(text) and line <= _HEADER_WITHIN:
+        record = _record(text, start, line, separator)
+        if record and width_of(record):
+            records.append(record)
+        end = record.end if record else text.find("\n", start) + 1 or len(text)
+        start, line = end, line + text.count("\n", start, end)
+    return records
+
+
+def likeliest_separator(text: str) -> str:
+    """The one that splits the most rows. A tab wins a tie, since cells seldom hold one."""
+
+    def rows_split(separator: str) -> tuple[int, bool]:
+        count = sum(len(record.cells) > 1 for record in first_records(text, separator))
+        return count, count > 0 and separator == "\t"
+
+    return max(SEPARATORS, key=rows_split)
+
+
+def width_of(record: Record) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return max((n for n, cell in enumerate(record.cells, start=1) if cell.strip()), default=0)
+
+
+def rows_in(
+    text: str, path: Path, layout: Layout, columns: Columns
+) -> Iterator[tuple[list[str], int]]:
+    """As `table_rows`, for a layout that is already known."""
+    separator, first, has_header, places, width = layout
+    header = [cell.strip() for cell in first.cells[:width]] if has_header else None
+    for record in _records(text, path, first, separator):
+        cells, where = record.cells, f"{path.name}, line {record.line}"
+        if not width_of(record) or [cell.strip() for cell in cells[:width]] == header:
+            continue
+        if len(cells) <= max(places):
+            if cells[0].lstrip().startswith("#"):
+                continue
+            advice = columns.if_missing.format(separator=separator)
+            raise UserError(f"{where}: a column is missing; {advice}")
+        if width_of(record) > width:
+            advice = columns.if_extra.format(separator=separator)
+            raise UserError(f"{where}: more cells than the table has columns; {advice}")
+        if any(cells[place].strip() for place in places):
+            yield [cells[place] for place in places], record.line
+
+
+def _records(text: str, path: Path, first: Record, separator: str) -> Iterator[Record]:
+    start, line = first.start, first.line
+    while start < len(text):
+        if not (record := _record(text, start, line, separator)):
+            raise UserError(
+                f"{path.name}, line {line}: a quotation mark is not closed at the end of its "
+                "cell; put the whole cell in quotes, and double any inside it"
+            )
+        yield record
+        start, line = record.end, line + text.count("\n", start, record.end)
+
+
+def _record(text: str, start: int, line: int, separator: str) -> Record | None:
+    """The record that begins at `start`, or None if its quotes are bad."""
+    cells, end = [], start
+    while match := _CELLS[separator].match(text, end):
+        quoted, plain, ending = match.groups()
+        cells.append(plain if quoted is None else quoted.replace('""', '"'))
+        end = match.end()
+        if ending != separator:
+            return Record(cells, line, start, end)
+    return None

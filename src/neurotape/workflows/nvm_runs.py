@@ -35,6 +35,7 @@ def plan(
         raise UserError("machine must be a neurotape.Machine, given from Python")
     is_builtin = isinstance(task, str) and set(task.split("+")) <= TASKS.keys()
     settings = presets.resolve(str(task) if is_builtin else None, preset, chosen)
+    notes: tuple[str, ...] = ()
     if is_builtin:
         name, own = str(task), OwnTask(machine=machine)
     else:
@@ -42,17 +43,17 @@ def plan(
             sizes = (settings.symbols or 4, settings.length or 4)
             inputs = all_lists(*sizes, repeats=settings.repeats is not False)
             name, examples = apply_function(task, inputs)
+            check_limits(examples, name, MAX_LENGTH, MAX_SYMBOLS)
         else:
-            name, examples = gather_examples(task, TASKS)
+            name, (_, examples, notes) = gather_examples(task, TASKS, MAX_LENGTH, MAX_SYMBOLS)
             _refuse_sizes(chosen, name)
-        check_limits(examples, name, MAX_LENGTH, MAX_SYMBOLS)
         own = OwnTask(examples, machine)
     spec = Spec("nvm", name, preset, tuple(seeds), asdict(settings), own.dump())
     sized = problem_of(spec)
     if settings.codes == "random" and "neurons" not in chosen:
         values = max(sized.layout.size(layer.name) for layer in sized.layout.machine.layers)
         settings = replace(settings, neurons=min(_NEURONS_PER_RANDOM_CODE * values, MAX_SIZE))
-    return replace(spec, settings=asdict(settings)), _describe(sized, settings)
+    return replace(spec, settings=asdict(settings)), "\n".join([*notes, _describe(sized, settings)])
 
 
 def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:

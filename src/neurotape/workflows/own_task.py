@@ -1,22 +1,36 @@
 """A user's own task, given as a file, a list of pairs or a function, and kept as plain JSON."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from neurotape.data.alphabet import Alphabet
-from neurotape.data.example_files import read_examples
-from neurotape.data.examples import Example, Symbols, distinct, show
+from neurotape.data.example_columns import ColumnNames
+from neurotape.data.example_files import read_rows
+from neurotape.data.examples import (
+    MAX_EXAMPLES,
+    PAIRS,
+    Cell,
+    Example,
+    Row,
+    place,
+    refuse_contradictions,
+    show,
+)
+from neurotape.data.notation import Notation
+from neurotape.data.readings import Reading, Split, readings_of, split_rows, training_reading
 from neurotape.errors import UserError, unknown
 from neurotape.nvm.machine import Machine
 
 Function = Callable[[list[Any]], Iterable[Any]]
 Pairs = Iterable[tuple[Iterable[Any], Iterable[Any]]]
-TaskLike = str | os.PathLike[str] | Function | Pairs
+Examples = str | os.PathLike[str] | Pairs
+TaskLike = Examples | Function
 
 
 @dataclass(frozen=True)
@@ -35,42 +49,99 @@ class OwnTask:
             raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
 
 
+def gather_readings(
+    task: Examples,
+    builtins: Iterable[str] = (),
+    *,
+    split: Split | None = None,
+    columns: ColumnNames = (None, None),
+    notation: Notation | None = None,
+) -> tuple[str, list[Reading]]:
+    """A name for the task, and the plausible readings of its examples, likeliest first.
+
+    There is one reading if `split` or `notation` is given. Contradictory examples are kept.
+    """
+    name, rows, notes = _gather_rows(task, builtins, columns, as_written=bool(split or notation))
+    readings = readings_of(rows, name, split, notation)
+    return name, [reading._replace(notes=notes) for reading in readings]
+
+
 def gather_examples(
-    task: str | os.PathLike[str] | Pairs, builtins: Iterable[str] = (), *, whole_words: bool = False
-) -> tuple[str, list[Example]]:
-    """A name for the task, and its examples."""
-    if isinstance(task, str | os.PathLike):
-        path = Path(task)
-        if builtins and not path.exists() and not path.suffix:
-            raise unknown("task", str(task), builtins)
-        return path.name, read_examples(path, whole_words=whole_words)
-    return "examples", _from_pairs(task, "examples")
+    task: Examples, builtins: Iterable[str], length: int, symbols: int
+) -> tuple[str, Reading]:
+    """A name for the task, and the one reading to train a model on, within its limits."""
+    name, rows, notes = _gather_rows(task, builtins)
+    reading = training_reading(rows, name, length, symbols)
+    _check_trainable(reading.examples, name)
+    return name, reading._replace(notes=notes + reading.notes)
+
+
+def gather_tests(task: Examples, alphabet: Alphabet) -> tuple[str, list[Example]]:
+    """Examples to score a trained model on, split as its inputs are."""
+    name, rows, _ = _gather_rows(task, as_written="E" in alphabet.symbols)
+    examples = split_rows(rows, alphabet.split)
+    refuse_contradictions(examples, name)
+    return name, examples
 
 
 def apply_function(
     function: Function, inputs: Iterable[Sequence[int]]
 ) -> tuple[str, list[Example]]:
     name = getattr(function, "__name__", "function").strip("<>")
-    return name, _from_pairs(((items, function(list(items))) for items in inputs), name)
+    rows = _limited(_pair_rows(((items, function(list(items))) for items in inputs), name), PAIRS)
+    examples = readings_of(rows, PAIRS)[0].examples
+    _check_trainable(examples, PAIRS)
+    return name, examples
 
 
-def _from_pairs(pairs: Pairs, name: str) -> list[Example]:
-    def words(items: Iterable[Any], number: int) -> Symbols:
-        where = f"{name}, example {number}"
+def _gather_rows(
+    task: Examples,
+    builtins: Iterable[str] = (),
+    columns: ColumnNames = (None, None),
+    *,
+    as_written: bool = False,
+) -> tuple[str, list[Row], tuple[str, ...]]:
+    """The name, the rows and the notes. With `as_written`, a rounded number is only noted."""
+    if not isinstance(task, str | os.PathLike):
+        if any(columns):
+            raise UserError("pairs have no columns; leave out input_column and output_column")
+        return PAIRS, _limited(_pair_rows(task, PAIRS), PAIRS), ()
+    path = Path(task)
+    if builtins and not path.exists() and not path.suffix:
+        raise unknown("task", str(task), builtins)
+    rows, notes = read_rows(path, columns, as_written=as_written)
+    return path.name, _limited(rows, path.name), notes
+
+
+def _pair_rows(pairs: Pairs, name: str) -> Iterator[Row]:
+    def cell(items: Iterable[Any], where: str) -> Cell:
         if not isinstance(items, Iterable):
             raise UserError(f"{where}: {items!r} is not a list; write [{items!r}]")
-        if isinstance(items, str) and " " in items:
-            items = items.split()
-        symbols = tuple(map(str, items))
-        if any(symbol.split() != [symbol] for symbol in symbols):
-            raise UserError(f"{where}: a symbol is empty or has a space; use single words")
-        return symbols
+        return items if isinstance(items, str) else tuple(map(str, items))
 
-    examples = (
-        Example(words(items, number), words(answer, number), number)
-        for number, (items, answer) in enumerate(pairs, start=1)
-    )
-    return distinct(examples, name, unit="example")
+    for number, pair in enumerate(pairs, start=1):
+        where = f"{name}, example {number}"
+        cells = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
+        if len(cells) != 2:
+            raise UserError(f"{where}: {pair!r} is not a pair; write (input, output)")
+        yield Row(cell(cells[0], where), cell(cells[1], where), number)
+
+
+def _limited(rows: Iterable[Row], name: str) -> list[Row]:
+    taken = list(islice(rows, MAX_EXAMPLES + 1))
+    if not taken:
+        raise UserError(f"{name} has no examples; give an input and its output for each")
+    if len(taken) > MAX_EXAMPLES:
+        raise UserError(
+            f"{name}, {place(name, taken[-1].line)}: more than {MAX_EXAMPLES:,} examples; use fewer"
+        )
+    return taken
+
+
+def _check_trainable(examples: Sequence[Example], name: str) -> None:
+    refuse_contradictions(examples, name)
+    if len(examples) < 2:
+        raise UserError(f"{name} needs at least 2 different examples, and has {len(examples)}")
 
 
 def describe_examples(lengths: Sequence[int], alphabet: Alphabet) -> str:

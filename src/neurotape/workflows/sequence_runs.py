@@ -39,6 +39,7 @@ def plan(
     """The spec, and a line that says what was read and what will learn it."""
     builtin = task if isinstance(task, str) and task in TASKS else None
     settings = presets.resolve(model, builtin, preset, chosen)
+    notes: tuple[str, ...] = ()
     if builtin:
         if "holdout" in chosen:
             raise UserError(f"every episode of {builtin} is fresh; leave out --holdout")
@@ -49,10 +50,11 @@ def plan(
             raise UserError(f"length cannot be {longest}: the limit is {lists.MAX_LENGTH}")
         inputs = [items for length in range(1, longest + 1) for items in _inputs_of(length)]
         name, examples = apply_function(task, inputs)
+        check_limits(examples, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
         settings["length"] = None
     else:
-        name, examples = gather_examples(task, TASKS)
-    check_limits(examples, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
+        name, reading = gather_examples(task, TASKS, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
+        examples, notes = reading.examples, reading.notes
     spec = Spec(model, name, preset, tuple(seeds), settings, OwnTask(examples).dump())
     learner = build(spec)
     _check_use(learner, chosen)
@@ -62,7 +64,7 @@ def plan(
             f"an update would need {needed / 1e9:.0f} GB, past the limit of "
             f"{_MOST_BYTES / 1e9:.0f}; use shorter episodes, fewer --rows or a smaller model"
         )
-    return spec, _describe(spec, learner, examples)
+    return spec, "\n".join([*notes, _describe(spec, learner, examples)])
 
 
 def _check_use(learner: SequenceLearner, chosen: Mapping[str, Any]) -> None:

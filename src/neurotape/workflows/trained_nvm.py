@@ -20,7 +20,7 @@ from neurotape.nvm.trace import Trace, record
 from neurotape.runs import shift
 from neurotape.runs.folder import Row
 from neurotape.workflows import nvm_runs
-from neurotape.workflows.own_task import gather_examples
+from neurotape.workflows.own_task import gather_tests
 from neurotape.workflows.run import Input, MachineRun, in_batches
 
 _BATCH = 64
@@ -36,6 +36,10 @@ class TrainedNvm(MachineRun):
     @property
     def alphabet(self) -> Alphabet:
         return self.learner.problem.alphabet
+
+    @property
+    def separator(self) -> str:
+        return "" if self.alphabet.is_text else " "
 
     @property
     def controller(self) -> Controller:
@@ -126,7 +130,7 @@ class TrainedNvm(MachineRun):
         problem = self.learner.problem
         if len(problem.parts) > 1:
             raise UserError("this run knows several tasks; give a file's inputs to run --task")
-        name, found = gather_examples(examples, whole_words=self.alphabet.has_words)
+        name, found = gather_tests(examples, self.alphabet)
         check_limits(found, name, MAX_LENGTH, MAX_SYMBOLS)
         pairs = [self.alphabet.encode_example(example, name) for example in found]
         return replace(problem, parts=(timed_part(name, problem.parts[0].frame, pairs, settings),))

@@ -21,7 +21,7 @@ from neurotape.sequences.tasks import lists
 from neurotape.sequences.tasks.graph_task import GraphTask
 from neurotape.sequences.tasks.task import Lesson, Task
 from neurotape.workflows import sequence_runs
-from neurotape.workflows.own_task import gather_examples
+from neurotape.workflows.own_task import gather_tests
 from neurotape.workflows.run import Input, ModelRun
 
 _EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "holdout")
@@ -37,7 +37,12 @@ class TrainedSequences(ModelRun):
 
     @property
     def separator(self) -> str:
-        return ", " if isinstance(self.learner.task, GraphTask) else " "
+        return ", " if isinstance(self.learner.task, GraphTask) else self._between_symbols
+
+    @property
+    def _between_symbols(self) -> str:
+        task = self.learner.task
+        return "" if isinstance(task, lists.Lists) and task.alphabet.is_text else " "
 
     @cached_property
     def cell(self) -> Cell:
@@ -71,7 +76,9 @@ class TrainedSequences(ModelRun):
         if isinstance(task, GraphTask):
             task.own_graph()
         for items in inputs:
-            question = items if isinstance(items, str) else " ".join(map(str, items))
+            question = (
+                items if isinstance(items, str) else self._between_symbols.join(map(str, items))
+            )
             asked = question.strip() or isinstance(task, lists.Lists)
             yield task.answer(question, model) if asked else []
 
@@ -124,7 +131,7 @@ class TrainedSequences(ModelRun):
     def _lists(self, task: lists.Lists, examples: Any, holdout: float | None) -> lists.Lists:
         alphabet, held = task.alphabet, self.learner.settings.holdout
         if examples is not None:
-            name, found = gather_examples(examples, whole_words=alphabet.has_words)
+            name, found = gather_tests(examples, alphabet)
             check_limits(found, name, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
             pairs = [alphabet.encode_example(example, name) for example in found]
             return lists.Lists(alphabet, pairs, pairs)

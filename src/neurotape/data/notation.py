@@ -1,0 +1,30 @@
+"""How a list of symbols is written as text."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal
+
+from neurotape.data.bracketed_lists import parse_list
+from neurotape.data.examples import Symbols
+
+# With "text", a space is a symbol like any other. With "characters" the examples had none, so
+# "G A T" is read as "GAT". "spaced characters" is read likewise, and written with spaces.
+Notation = Literal["words", "text", "characters", "spaced characters"]
+
+
+def split_of(notation: Notation) -> Literal["characters", "words"]:
+    return "words" if notation == "words" else "characters"
+
+
+def read(text: str, notation: Notation) -> Symbols:
+    text = unicodedata.normalize("NFC", text).strip()
+    if notation == "words" and (items := parse_list(text)) is not None:
+        return items
+    words = text.split()
+    if notation == "words" or (notation != "text" and all(len(word) == 1 for word in words)):
+        return tuple(words)
+    return tuple(text)
+
+
+def write(symbols: Sequence[str], notation: Notation) -> str:
+    return ("" if notation in ("text", "characters") else " ").join(symbols)
