@@ -21,3 +21,13 @@ def test_zero_is_a_symbol_and_not_the_padding():
 def test_one_word_is_split_only_if_all_symbols_are_characters():
     assert Alphabet.numbered(9).split("12") == ["1", "2"]
     assert Alphabet.numbered(12).split("12") == ["12"]
+
+
+def test_text_keeps_its_spaces():
+    assert Alphabet((" ", "a", "b")).split(" a b\n") == ["a", " ", "b"]
+
+
+def test_brackets_mark_a_list_unless_they_are_symbols():
+    assert Alphabet.numbered(4).split("[4, 2]") == ["4", "2"]
+    assert Alphabet.numbered(4).split("[]") == []
+    assert Alphabet(("[", "]")).split("[]") == ["[", "]"]

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from neurotape.data.bracketed_lists import parse_list
 from neurotape.data.examples import Example, Symbols, place, show
+from neurotape.data.notation import read
 from neurotape.errors import UserError
 
 
@@ -38,12 +39,12 @@ class Alphabet:
         return {symbol: number for number, symbol in enumerate((self.padding, *self.symbols))}
 
     def split(self, text: str) -> list[str]:
-        """Words, or a list in brackets; or characters, if it is one word or a space is a symbol,
-        and every symbol is a single character."""
-        text = unicodedata.normalize("NFC", text).strip()
+        """Words, or a list in brackets. If every symbol is a character, one word is split."""
+        if self.is_text:
+            return list(read(text, "text"))
+        text = unicodedata.normalize("NFC", text)
         words = text.split()
-        by_character = self.is_text or (len(words) == 1 and not self.has_words)
-        symbols = list(text) if by_character else words
+        symbols = list(words[0]) if len(words) == 1 and not self.has_words else words
         if all(symbol in self._numbers for symbol in symbols):
             return symbols
         items = parse_list(text)

@@ -23,13 +23,19 @@ def is_header(first: Pair, rest: Sequence[Pair]) -> bool | None:
         return False
     if not rest:
         return all(map(_is_heading, first))
+    if _in_other_letters(first, rest):
+        return True
     underscored = "_" in "".join(first) and not any("_" in a + b for a, b in rest)
     named = underscored or all(map(_is_heading, first))
-    if _related_alike(first, rest) and not _in_other_letters(first, rest):
+    held, broken = _compare(first, rest)
+    if held and not broken:
         return None if named else False
-    if named or _in_other_letters(first, rest) or {"input", "output"} & set(map(str.lower, first)):
+    if named or {"input", "output"} & set(map(str.lower, first)):
         return True
-    return False if _in_same_symbols(first, rest) else None
+    if broken and any(map(_is_heading, first)):
+        return True
+    same_lengths = all(len(source) == len(target) for source, target in (first, *rest))
+    return False if same_lengths or _in_same_symbols(first, rest) else None
 
 
 def _is_heading(cell: str) -> bool:
@@ -40,23 +46,35 @@ def _letters(text: str) -> set[str]:
     return set(filter(str.isalpha, text.lower()))
 
 
+def _trigrams(text: str) -> set[str]:
+    return {text[start : start + 3] for start in range(len(text) - 2)}
+
+
+def _share_a_stem(source: str, target: str) -> bool:
+    source, target = source.lower(), target.lower()
+    if source[: max(2, len(source) - 2)] in target:
+        return True
+    # Headings may share three letters by chance, as "present" and "preterite" do.
+    return len(_trigrams(source) & _trigrams(target)) > _is_heading(source)
+
+
 _RELATIONS: tuple[Callable[[str, str], bool], ...] = (
     lambda source, target: _letters(target) <= _letters(source),
     lambda source, target: _letters(source) <= _letters(target),
-    lambda source, target: source[: max(2, len(source) - 2)].lower() in target.lower(),
-    lambda source, target: len(source) == len(target),
+    _share_a_stem,
 )
 
 
-def _related_alike(first: Pair, rest: Sequence[Pair]) -> bool:
-    """Whether its cells are related as most rows' are, and in every way that nearly all are."""
-    held = [
-        (relation(*first), sum(relation(*pair) for pair in rest) / len(rest))
-        for relation in _RELATIONS
-    ]
-    if len(rest) >= _ENOUGH_ROWS and any(share >= 0.95 and not holds for holds, share in held):
-        return False
-    return any(holds and share >= 0.5 for holds, share in held)
+def _compare(first: Pair, rest: Sequence[Pair]) -> tuple[bool, bool]:
+    """Whether its cells have a relation that most rows' have, and lack one that nearly all have."""
+    held = broken = False
+    for relation in _RELATIONS:
+        share = sum(relation(*pair) for pair in rest) / len(rest)
+        if relation(*first):
+            held |= share >= 0.5
+        else:
+            broken |= share >= 0.95 and len(rest) >= _ENOUGH_ROWS
+    return held, broken
 
 
 def _in_other_letters(first: Pair, rest: Sequence[Pair]) -> bool:

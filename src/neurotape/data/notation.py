@@ -23,7 +23,7 @@ def read(text: str, notation: Notation) -> Symbols:
     words = text.split()
     if notation == "words" or (notation != "text" and all(len(word) == 1 for word in words)):
         return tuple(words)
-    return tuple(text)
+    return tuple(text.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def write(symbols: Sequence[str], notation: Notation) -> str:
