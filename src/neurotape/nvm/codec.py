@@ -58,7 +58,8 @@ def overlaps(
 
 
 def decode(codes: Codes, activity: Float[Array, "neurons episodes"]) -> Int[Array, " episodes"]:
-    return jnp.argmax(overlaps(codes, activity), axis=0)
+    # In this order the codes are not transposed, which in a loop XLA would do at every tick.
+    return jnp.argmax(activity.T @ codes, axis=1)
 
 
 # tanh rounds to exactly 1 in float32 when crosstalk adds up, and arctanh(1) is infinite.

@@ -93,11 +93,15 @@ def wired_recall(
     """What a pathway recalls from `source` before any learning."""
     if pathway.load is not None:
         return jnp.full_like(source, pathway.load)
+    if pathway.lookup:
+        return jnp.asarray(pathway.lookup.values)[source]
     size: Any = layout.size(pathway.target)
     if layout.holds(pathway.target) == "cells":
         size = jnp.expand_dims(episodes.length, range(source.ndim - 1))
     inside = source < size
-    if abs(pathway.shift) > 1:
+    if pathway.stops:
+        source = jnp.clip(source + pathway.shift, 0, size - 1)
+    elif abs(pathway.shift) > 1:
         source = (source + pathway.shift) % size
     elif pathway.shift:  # integer division does not vectorise
         source = source + pathway.shift

@@ -24,11 +24,20 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Lookup:
+    """A named function, as the value that it gives for each value in turn."""
+
+    name: str
+    values: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Pathway:
     """Weights by which `target` can recall a value from `source`.
 
-    They start as the identity, moved round by `shift`, or with `load` send everything to that
-    value. A `plastic` pathway has a learning gate too. Opening one that `halts` ends the episode.
+    They start as the identity, moved round by `shift`, or as far as the first or last value if it
+    `stops`. With `load` they send everything to that value, and with `lookup` apply that function.
+    A `plastic` pathway has a learning gate too. Opening one that `halts` ends the episode.
     """
 
     target: str
@@ -37,6 +46,8 @@ class Pathway:
     load: int | None = None
     plastic: bool = False
     halts: bool = False
+    stops: bool = False
+    lookup: Lookup | None = None
 
     @property
     def name(self) -> str:
@@ -44,7 +55,10 @@ class Pathway:
             return "halt"
         if self.load is not None and not self.plastic:
             return f"{self.target}=#{self.load}"
-        return f"{self.target}={self.source}" + (f"{self.shift:+}" if self.shift else "")
+        if self.lookup:
+            return f"{self.target}={self.lookup.name}({self.source})"
+        shift = f"{self.shift:+}" + "|" * self.stops if self.shift else ""
+        return f"{self.target}={self.source}{shift}"
 
 
 @dataclass(frozen=True)
@@ -142,8 +156,12 @@ class Machine:
             if holds[head.address] != "cells":
                 raise UserError(f"the head's address {head.address!r} must hold cells")
         for sense in self.senses:
-            if "cells" in (holds[sense.layer], holds[sense.other or sense.layer]):
-                raise UserError("the controller cannot see a layer that is sized to the input")
+            sized = [holds[name] == "cells" for name in (sense.layer, sense.other or sense.layer)]
+            if any(sized) and not (all(sized) and sense.kind == "order"):
+                raise UserError(
+                    "the controller cannot see a layer that is sized to the input, "
+                    "only its order against another such layer"
+                )
         if not self.gates:
             raise UserError("the machine has no gates: give some layer two incoming pathways")
 
@@ -187,6 +205,10 @@ class Layout:
             size = self.size(pathway.target, cells=1)
             if not 0 <= (pathway.load or 0) < size:
                 raise UserError(f"{pathway.name} must load a value from 0 to {size - 1}")
+            if pathway.lookup:
+                values, count = pathway.lookup.values, self.size(pathway.source)
+                if not (0 < len(values) == count and all(0 <= value < size for value in values)):
+                    raise UserError(f"{pathway.name} must list {count} values from 0 to {size - 1}")
 
     def holds(self, layer: str) -> str | int:
         return next(each.holds for each in self.machine.layers if each.name == layer)

@@ -1,5 +1,6 @@
 """The machine as the thesis states it: activity vectors and weight matrices (Lin 2020, §2.3)."""
 
+import itertools
 from typing import NamedTuple, final
 
 import equinox as eqx
@@ -24,7 +25,16 @@ class NeuralMemory(NamedTuple):
 
 @final
 class NeuralEngine(Engine):
+    """With orthogonal codes, the weights that load a constant have rank one. If `factored`, they
+    are applied as their two factors, so that hundreds of states or constants cost no more than one.
+    """
+
     orthogonal: bool = eqx.field(static=True, default=True)
+    factored: bool = eqx.field(static=True, default=False)
+
+    def _is_factored(self, pathway: Pathway) -> bool:
+        constant = pathway.load is not None and not pathway.plastic
+        return self.factored and constant and pathway.source == pathway.target
 
     def start(self, episodes: Episodes) -> NeuralMemory:
         machine, cells = self.layout.machine, episodes.inputs.shape[0]
@@ -37,7 +47,7 @@ class NeuralEngine(Engine):
             return associate(codes[source], targets, orthogonal=orthogonal)
 
         weights = {}
-        for pathway in machine.pathways:
+        for pathway in itertools.filterfalse(self._is_factored, machine.pathways):
             table = engine.wired_table(self.layout, pathway, episodes)
             wired = stored(pathway.target, pathway.source, table)
             per_episode = (*wired.shape[:2], episodes.size)
@@ -78,11 +88,11 @@ class NeuralEngine(Engine):
     def _sense(self, memory: NeuralMemory, sense: Sense) -> Float[Array, "features episodes"]:
         if sense.kind == "pattern":
             return memory.activity[sense.layer]
-        own = codec.overlaps(self.codes[sense.layer], memory.activity[sense.layer])
+        own = codec.overlaps(memory.codes[sense.layer], memory.activity[sense.layer])
         if sense.kind == "blank" or sense.other is None:
             return jnp.stack([own[PADDING], 1 - own[PADDING]])
         # A comparison is a fixed bilinear read-out of the two layers.
-        other = codec.overlaps(self.codes[sense.other], memory.activity[sense.other])
+        other = codec.overlaps(memory.codes[sense.other], memory.activity[sense.other])
         order = jnp.sign(jnp.arange(len(own))[:, None] - jnp.arange(len(other))[None])
         forms = jnp.stack([order == sign for sign in (-1, 0, 1)]).astype(own.dtype)
         return jnp.einsum("rab,ae,be->re", forms, own, other)
@@ -92,14 +102,31 @@ class NeuralEngine(Engine):
 
     def step(self, memory: NeuralMemory, episodes: Episodes, choices: Choices) -> NeuralMemory:
         machine, before, weights = self.layout.machine, memory.activity, dict(memory.weights)
-        recalled = {}
-        for layer, choice in engine.recall_choices(machine, choices).items():
-            drives = [drive(weights[p.name], before[p.source]) for p in machine.incoming(layer)]
-            recalled[layer] = jnp.tanh(select(drives, choice[None]))  # eq. 2.52
+        recalled = {
+            layer: jnp.tanh(self._net_input(memory, layer, choice))  # eq. 2.52
+            for layer, choice in engine.recall_choices(machine, choices).items()
+        }
         for p, learns in engine.learn_choices(machine, choices).items():
             change = store_erase(weights[p.name], before[p.source], before[p.target])
             weights[p.name] += change * learns[None, None]  # eq. 2.53
         return memory._replace(activity=before | recalled, weights=weights)
+
+    def _net_input(
+        self, memory: NeuralMemory, layer: str, choice: Int[Array, " episodes"]
+    ) -> Float[Array, "neurons episodes"]:
+        """What the open pathway into a layer contributes."""
+        incoming = self.layout.machine.incoming(layer)
+        full = [pathway for pathway in incoming if not self._is_factored(pathway)]
+        drives = [drive(memory.weights[p.name], memory.activity[p.source]) for p in full]
+        if len(full) < len(incoming):
+            codes = memory.codes[layer]
+            loaded = jnp.array([pathway.load or 0 for pathway in incoming])[choice]
+            strength = codec.overlaps(codes.sum(axis=1, keepdims=True), memory.activity[layer])
+            drives.append(codec.net_input(codec.encode(codes, loaded)) * strength)
+            choice = jnp.array([full.index(p) if p in full else len(full) for p in incoming])[
+                choice
+            ]
+        return select(drives, choice[None])
 
     def value(self, memory: NeuralMemory, layer: str) -> Int[Array, " episodes"]:
         return codec.decode(memory.codes[layer], memory.activity[layer])

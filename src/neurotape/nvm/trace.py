@@ -97,6 +97,8 @@ def _gate_words(word: Callable[[str, int], str], gate: Gate, choice: int) -> tup
         return label, "halt"
     if pathway.load is not None and not pathway.plastic:
         return label, word(pathway.target, pathway.load)
+    if pathway.lookup:
+        return label, f"{pathway.lookup.name}({pathway.source})"
     if pathway.shift:
         return label, f"{pathway.shift:+}"
     return label, "" if pathway.source == pathway.target else pathway.source

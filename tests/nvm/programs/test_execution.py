@@ -4,15 +4,13 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import RIGHT, SILENT, reversing_program
+from support import RIGHT, SILENT, reversing_table
 
 from neurotape import UserError
-from neurotape.data.alphabet import Alphabet
 from neurotape.nvm.programs.execution import answers
-from neurotape.nvm.programs.listing import listing
-from neurotape.nvm.programs.program import Program, Rule
+from neurotape.nvm.programs.gate_table import GateRule, GateTable
 
-REVERSE = reversing_program().trimmed()
+REVERSE = reversing_table().trimmed()
 
 
 @settings(max_examples=25)
@@ -29,7 +27,7 @@ def test_the_tape_is_sized_to_the_input(kind, length):
 
 
 def test_a_runaway_program_stops_at_the_step_limit():
-    endless = replace(REVERSE, rules=(Rule({0: (0,)}, (0, SILENT, RIGHT)),))
+    endless = replace(REVERSE, rules=(GateRule({0: (0,)}, (0, SILENT, RIGHT)),))
     assert answers(endless, [[1, 2], []]) == [None, None]
 
 
@@ -39,17 +37,6 @@ def test_too_long_an_input_is_refused():
 
 
 def test_a_program_survives_json_and_a_damaged_one_is_refused():
-    assert msgspec.json.decode(msgspec.json.encode(REVERSE), type=Program) == REVERSE
+    assert msgspec.json.decode(msgspec.json.encode(REVERSE), type=GateTable) == REVERSE
     with pytest.raises(UserError, match="does not fit"):
-        replace(REVERSE, rules=(Rule({0: (0,)}, (0, 99, 0)),))
-
-
-def test_listing():
-    assert listing(REVERSE, Alphabet.numbered(9)).splitlines() == [
-        "state A (start)",
-        "  input is not blank  ->  move right",
-        "  input is blank      ->  move left, go to B",
-        "state B",
-        "  input is not blank  ->  emit input, move left",
-        "  input is blank      ->  halt",
-    ]
+        replace(REVERSE, rules=(GateRule({0: (0,)}, (0, 99, 0)),))

@@ -3,16 +3,16 @@ from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import EMIT, HALT, LEFT, RIGHT, SILENT, STAY, reversing_program
+from support import EMIT, HALT, LEFT, RIGHT, SILENT, STAY, reversing_table
 
-from neurotape.data.alphabet import Alphabet
 from neurotape.nvm.machine import Layout
 from neurotape.nvm.programs.execution import answers
-from neurotape.nvm.programs.extraction import minimise
-from neurotape.nvm.programs.grouping import rules_for
-from neurotape.nvm.programs.ladder import program_machine
+from neurotape.nvm.programs.gate_table import GateRule
+from neurotape.nvm.programs.lifting import lift
 from neurotape.nvm.programs.listing import lines
-from neurotape.nvm.programs.program import Rule
+from neurotape.nvm.programs.search.reward.extraction import minimise
+from neurotape.nvm.programs.search.reward.grouping import rules_for
+from neurotape.nvm.programs.search.reward.ladder import program_machine
 
 LAYOUT = Layout(program_machine((), None), 10, 1)  # senses: state, rinp blank, rout blank, rinp
 situations = st.tuples(st.integers(0, 1), st.integers(0, 1), st.integers(0, 1), st.integers(0, 9))
@@ -32,8 +32,8 @@ def test_symbols_are_grouped_and_an_unseen_one_joins_the_most():
         (0, 1, 0, s): (0, EMIT if s > 3 else SILENT, RIGHT) for s in (1, 2, 3, 4, 5, 6, 8, 9)
     }
     behaviour[0, 0, 0, 0] = (0, HALT, STAY)
-    program = replace(reversing_program(), rules=rules_for(behaviour, LAYOUT))
-    assert [line.condition for line in lines(program, Alphabet.numbered(9))] == [
+    program = replace(reversing_table(), rules=rules_for(behaviour, LAYOUT))
+    assert [line.condition for line in lines(lift(program, "123456789"))] == [
         "input is blank",
         "input is '1'..'3'",
         "input is '4'..'9'",
@@ -41,17 +41,17 @@ def test_symbols_are_grouped_and_an_unseen_one_joins_the_most():
 
 
 def test_minimising_removes_a_needless_state_and_a_needless_test():
-    seek, turn, _, halt = reversing_program().rules
+    seek, turn, _, halt = reversing_table().rules
     rules = (
         seek,
         turn,
         halt,
-        Rule({0: (1,), 3: (1, 2, 3, 4)}, (2, EMIT, LEFT)),
-        Rule({0: (1,), 3: (5, 6, 7, 8, 9)}, (1, EMIT, LEFT)),
-        Rule({0: (2,), 1: (1,)}, (1, EMIT, LEFT)),
-        Rule({0: (2,), 1: (0,)}, (0, HALT, LEFT)),
+        GateRule({0: (1,), 3: (1, 2, 3, 4)}, (2, EMIT, LEFT)),
+        GateRule({0: (1,), 3: (5, 6, 7, 8, 9)}, (1, EMIT, LEFT)),
+        GateRule({0: (2,), 1: (1,)}, (1, EMIT, LEFT)),
+        GateRule({0: (2,), 1: (0,)}, (0, HALT, LEFT)),
     )
     inputs = [list(items) for n in range(4) for items in itertools.product((1, 4, 7), repeat=n)]
-    small = minimise(replace(reversing_program(), rules=rules), [(x, x[::-1]) for x in inputs])
+    small = minimise(replace(reversing_table(), rules=rules), [(x, x[::-1]) for x in inputs])
     assert (len(small.states), len(small.rules)) == (2, 4)
     assert answers(small.trimmed(), [[9, 2, 8, 3, 3]]) == [[3, 3, 8, 2, 9]]
