@@ -42,7 +42,7 @@ def asm(
         raise UserError("give a file of assembly; docs/assembly.md has the language")
     first = dict(pair for given in values or [] for pair in _pairs(given, "--set", "r0=true"))
     preloaded = _by_address(cell, "--cell"), _by_address(bind, "--bind")
-    from neurotape.workflows.computer import Computer, ProgramError
+    from neurotape.workflows.computer import Computer, NoOutputError, ProgramError
 
     named = [*first, *(name for own in preloaded for row in own.values() for name in row)]
     settings = flags.given(heap=heap, stack=stack, neurons=neurons, noise=noise, seed=seed)
@@ -53,7 +53,7 @@ def asm(
         result = computer.run(
             start, registers=first, input=input, limit=limit, trace=traced, report_from=report_from
         )
-    except ProgramError as error:
+    except (ProgramError, NoOutputError) as error:
         result, failure = error.result, error
     if trace and not as_json:
         _print_trace(result)
@@ -68,7 +68,7 @@ def asm(
     elif input is None:
         print(*(f"{name} = {symbol}" for name, symbol in result.registers.items()), sep="\n")
     else:
-        print(*result.output)
+        print(result.text)
 
 
 def _pairs(text: str, flag: str, example: str) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ import msgspec
 
 from neurotape import options
 from neurotape.data.tables import read_text
-from neurotape.errors import UserError
+from neurotape.errors import NoAnswerError, UserError
 from neurotape.nvm.assembly import convention
 from neurotape.nvm.assembly.language import MOST, Line, registers_in, symbol_of
 from neurotape.nvm.assembly.machine import Execution, NeuralMachine
@@ -36,6 +36,7 @@ class Result:
     sizes: Sizes
     execution: Execution
     cells: convention.Cells
+    source: str  # of the program that was started
 
     @property
     def registers(self) -> dict[str, str]:
@@ -52,6 +53,11 @@ class Result:
     @property
     def output(self) -> list[str]:
         return convention.output_in(self.cells)
+
+    @property
+    def text(self) -> str:
+        """The output, in the program's notation."""
+        return convention.output_text(self.output, self.source)
 
     @cached_property
     def trace(self) -> list[dict[str, Any]]:
@@ -84,6 +90,14 @@ class Result:
 
 class ProgramError(UserError):
     """A program stopped before its exit. `result` is the machine as it was left."""
+
+    def __init__(self, message: str, result: Result) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class NoOutputError(NoAnswerError):
+    """A program exited with no answer for its input. `result` is the machine as it was left."""
 
     def __init__(self, message: str, result: Result) -> None:
         super().__init__(message)
@@ -203,9 +217,12 @@ class Computer:
             unlogged=options.checked("report_from", report_from, Instructions) - 1,
         )
         sizes, outcome = machine.network.sizes, execution.outcome
-        result = Result(library.registers, library.lines, sizes, execution, machine.cells())
+        result = Result(library.registers, library.lines, sizes, execution, machine.cells(), source)
         if outcome.fault:
             line = library.lines[outcome.last.address]
             cause = FAULTS[outcome.fault].format(limit=limit, **machine.limits._asdict())
             raise ProgramError(f"{line.place} ({line.text}): {cause}", result)
+        reason = result.registers.get(convention.FAILURE, "null")
+        if reason != "null" and convention.notation_of(source):
+            raise NoOutputError(f"{library.lines[address].program} has no answer: {reason}", result)
         return result

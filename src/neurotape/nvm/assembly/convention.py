@@ -2,46 +2,81 @@
 
 import itertools
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast, get_args
 
 from neurotape.data.alphabet import Alphabet
-from neurotape.errors import UserError
+from neurotape.data.examples import show
+from neurotape.data.notation import Notation, read, write
+from neurotape.errors import UserError, unknown
 from neurotape.nvm.assembly.language import NULL, symbol_of, word_for, words_in
 
 INPUT, OUTPUT = "input", "output"
+FAILURE = "failure"  # in a file with a notation, this register may say why there is no output
 
 _OTHERS = "..."
-_ALPHABET = re.compile(r"^#alphabet:(.*)$", re.MULTILINE)
+_MOST_SHOWN = 200  # characters of an alphabet, in a message
 
 Cells = Mapping[tuple[int, str], str]
 
 
-def alphabet_line(symbols: Iterable[str], *, others: bool) -> str:
-    """A comment that says what a program takes. With `others`, any other word is welcome too."""
-    words = [word_for(symbol, [_OTHERS]) for symbol in symbols]
-    return " ".join(["#alphabet:", *words, *[_OTHERS] * others])
+def directives(
+    alphabet: Iterable[str] | None, notation: Notation, once: Sequence[str] = ()
+) -> list[str]:
+    """Comments that say what a program takes. With no alphabet, it takes any symbol."""
+    words = [_OTHERS] if alphabet is None else [word_for(s, [_OTHERS]) for s in alphabet]
+    lines = [" ".join(["#alphabet:", *words]), f"#notation: {notation}"]
+    return lines + [" ".join(["#once:", *map(word_for, once)])] * bool(once)
+
+
+def _directive(name: str, source: str) -> list[str] | None:
+    found = re.search(rf"^#{name}:(.*)$", source, re.MULTILINE)
+    return words_in(found[1]) if found else None
 
 
 def wants_input(source: str) -> bool:
-    return bool(_ALPHABET.search(source))
+    return _directive("alphabet", source) is not None
+
+
+def notation_of(source: str) -> Notation | None:
+    words = _directive("notation", source)
+    if words is None:
+        return None
+    if " ".join(words) not in get_args(Notation):
+        raise unknown("#notation", " ".join(words), get_args(Notation))
+    return cast(Notation, " ".join(words))
 
 
 def input_symbols(given: str | Iterable[object], source: str) -> list[str]:
-    """Words; or the characters of one word, if the source's alphabet is all single characters."""
-    declared = _ALPHABET.search(source)
-    known = words_in(declared[1]) if declared else [_OTHERS]
+    """The symbols of an input, if the source's directives allow it."""
+    declared = _directive("alphabet", source)
+    known = [_OTHERS] if declared is None else declared
     alphabet = Alphabet(tuple(symbol_of(word) for word in known if word != _OTHERS))
-    if isinstance(given, str):
+    if not isinstance(given, str):
+        symbols = list(map(str, given))
+    elif notation := notation_of(source):
+        symbols = list(read(given, notation))
+    else:  # words; or the characters of one word, if the alphabet is all single characters
         symbols = alphabet.split(given)
         if _OTHERS in known and not set(symbols) <= set(alphabet.symbols):
             symbols = unicodedata.normalize("NFC", given).split()
-    else:
-        symbols = list(map(str, given))
     for symbol in symbols:
         if not symbol or (_OTHERS not in known and symbol not in alphabet.symbols):
-            raise UserError(f"unknown symbol {symbol!r}; this program takes {' '.join(known)}")
+            takes = textwrap.shorten(" ".join(known), _MOST_SHOWN, placeholder=" and more")
+            raise UserError(f"unknown symbol {symbol!r}; this program takes {takes}")
+    for mark in map(symbol_of, _directive("once", source) or []):
+        if symbols.count(mark) != 1 or mark in (symbols[0], symbols[-1]):
+            raise UserError(
+                f"{show(symbols)} is not an input of this program; "
+                f"give exactly one {mark!r}, with symbols before and after it"
+            )
     return symbols
+
+
+def output_text(symbols: Sequence[str], source: str) -> str:
+    return write(symbols, notation_of(source) or "words")
 
 
 def input_cells(symbols: Sequence[str]) -> Cells:

@@ -1,232 +1,226 @@
-"""A finite-state program as commented assembly, for the programmable machine.
+"""A program as commented assembly, for the programmable machine.
 
-That has one head, so each of the program's heads is a bookmark: a symbol of the register `at`,
-bound to an address. Each tape is the heap cells of the register that reads it.
+That can only tell whether two symbols are equal, so classes, order and changes are spelled out for
+each symbol that can meet them.
 """
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from neurotape.data.alphabet import Alphabet
+from neurotape.data.notation import Notation
 from neurotape.nvm.assembly import convention
-from neurotape.nvm.assembly.language import NULL, word_for
-from neurotape.nvm.machine import INPUT, OUTPUT, PADDING, Head, Pathway, Sense
-from neurotape.nvm.programs.ladder import REGISTER, SECOND_INPUT
-from neurotape.nvm.programs.listing import STATE_NAMES, lines
-from neurotape.nvm.programs.program import Program, Rule
+from neurotape.nvm.assembly.language import MOST
+from neurotape.nvm.programs.listing import Line, lines, state_name
+from neurotape.nvm.programs.program import (
+    HEADS,
+    OUTCOMES,
+    Compare,
+    Is,
+    Move,
+    Program,
+    Put,
+    Rule,
+    Test,
+)
+from neurotape.nvm.programs.reach import changer, changes_of, named_symbols, reach
+from neurotape.nvm.programs.routines import HALT, ROUTINES, set_up, word
+from neurotape.nvm.programs.symbols import NEXT, integer, is_in, rank
 
-_LAYERS = {
-    INPUT: convention.INPUT,
-    SECOND_INPUT: "input2",
-    REGISTER: "register",
-    OUTPUT: convention.OUTPUT,
-}
-_REGISTERS = (*_LAYERS.values(), "at", "first", "last", "table", "new", "other", "order")
 _ORDERS = ("less", "equal", "greater")
-_BOOKMARKS = {"m": "tape"}
-
-_ROUTINES = {
-    "emit": (
-        "Appends output to the answer, unless it is blank.",
-        "emit: cmp output null; jie done; mov at answer; drf at; mem output; nxt; ref at; ret",
-    ),
-    "right": (
-        "Moves the bookmark in `at` right, round a ring of the input's cells and one blank.",
-        "right: drf at; rem last; cmp last yes; jie right.wrap; nxt; ref at; ret; "
-        "right.wrap: mov first yes; drf first; ref at; ret",
-    ),
-    "left": (
-        "Moves the bookmark in `at` left, round a ring of the input's cells and one blank.",
-        "left: drf at; rem first; cmp first yes; jie left.wrap; prv; ref at; ret; "
-        "left.wrap: mov last yes; drf last; ref at; ret",
-    ),
-}
+_PRINTABLE = [chr(code) for code in range(32, 127)]
+_NUMBERS = [str(number) for number in range(100)]
+# How many new symbols counting may reach. Each takes instructions, and they slow the machine.
+_COUNTS = (256, 64, 16)
+_LABEL = re.compile(r"[\w.+-]+:")
 
 
-class _Writer:
-    def __init__(self, program: Program, alphabet: Alphabet) -> None:
-        self.program, self.alphabet, self.machine = program, alphabet, program.machine
-        self.words = [word_for(symbol, _REGISTERS) for symbol in (NULL, *alphabet.symbols)]
-        self.text, self.called = list[str](), set[str]()
-        self.plastic = {own.target for own in self.machine.pathways if own.plastic}
-        self.reads_symbols = OUTPUT in self.plastic
-
-    def say(self, *statements: str) -> None:
-        for statement in statements:
-            label, _, rest = statement.partition(": ")
-            labelled = rest and " " not in label
-            self.text.append(f"{label + ':':11} {rest}" if labelled else f"{'':11} {statement}")
-
-    def remark(self, text: str) -> None:
-        self.text += ["", f"# {text}"]
-
-    def call(self, routine: str) -> None:
-        self.called.add(routine)
-        self.say(f"sub {routine}")
-
-    def set_up(self) -> None:
-        heads = self.machine.heads
-        bookmarks = ["answer", *(own.address for own in heads)]
-        bookmarks += ["tape"] * any(own.name == "m" for own in self.machine.layers)
-        self.remark("Every bookmark starts at address 0.")
-        for name in dict.fromkeys(bookmarks):
-            self.say(f"mov at {name}", "ref at")
-        self.say(*["mov register null"] * any(own.name == REGISTER for own in self.machine.layers))
-        self.remark("Lay out the tapes, and mark the first cell of the ring and its last.")
-        self.say("scan: rem input", "mem first", "mem last")
-        for head in (own for own in heads if own.register == SECOND_INPUT):
-            self.say(*["mov input2 input"] * (head.part == "all"), "mem input2")
-        self.say(*["mem register"] * (REGISTER in self.plastic))
-        self.say("cmp input null", "jie scanned", "nxt", "jmp scan")
-        self.say("scanned: mov last yes", "mem last", "ref last")
-        self.say("drf at", "mov first yes", "mem first", "ref first")
-        for head in (own for own in heads if own.part in ("rest", "after")):
-            self._copy_rest(head)
-        if any(own.part == "before" for own in heads):
-            self._blank_rest(heads[0])
-        if OUTPUT in self.plastic:
-            self.remark("The table starts as the identity.")
-            self.say("drf first")
-            for word in self.words:
-                self.say(f"mov input {word}", "ref input", "mov table input", "mem table", "nxt")
-
-    def _find(self, head: Head, label: str, otherwise: str) -> None:
-        self.reads_symbols = True
-        self.say(f"{label}.find: rem input", f"cmp input {self.words[head.separator]}")
-        self.say(f"jie {label}", "cmp input null", f"jie {otherwise}", "nxt", f"jmp {label}.find")
-
-    def _copy_rest(self, head: Head) -> None:
-        after = "the first symbol" if head.part == "rest" else self.words[head.separator]
-        self.remark(f"input2's tape is the input after {after}.")
-        self.say("mov at to", "ref at")
-        if head.part == "rest":
-            self.say("rem input", "cmp input null", "jie copied")
-        else:
-            self._find(head, "copy", "copied")
-        self.say("copy: nxt", "rem input", "cmp input null", "jie copied", "mov at from", "ref at")
-        self.say("mov at to", "drf at", "mov input2 input", "mem input2", "nxt", "ref at")
-        self.say("mov at from", "drf at", "jmp copy", "copied: drf first")
-
-    def _blank_rest(self, head: Head) -> None:
-        self.remark(f"input's tape is the input before {self.words[head.separator]}.")
-        self._find(head, "blank", "blanked")
-        self.say("blank: mov input null", "mem input", "nxt", "rem input", "cmp input null")
-        self.say("jie blanked", "jmp blank", "blanked: nop")
-
-    def state(self, state: int) -> None:
-        name, described = f"state{STATE_NAMES[state]}", lines(self.program, self.alphabet)
-        rules = [
-            own for own in zip(self.program.rules, described, strict=True) if own[0].state == state
-        ]
-        self.remark(f"State {STATE_NAMES[state]}: read the cells under the heads.")
-        label, address = f"{name}: ", None
-        for head in self.machine.heads:
-            self.say(*[f"{label}mov at {head.address}", "drf at"] * (head.address != address))
-            self.say(f"rem {_LAYERS[head.register]}")
-            label, address = "", head.address
-        for number, (rule, line) in enumerate(rules, start=1):
-            self.remark(f"{line.condition}  ->  {line.actions or 'wait'}")
-            self.text += [f"{name}.{number}:"] * (number > 1)
-            for sense, readings in rule.when.items() if number < len(rules) else ():
-                if sense:
-                    labels = f"{name}.{number}.{sense}", f"{name}.{number + 1}"
-                    self._test(self.machine.senses[sense], readings, *labels)
-            self._act(rule)
-
-    def _test(self, sense: Sense, readings: Sequence[int], passed: str, failed: str) -> None:
-        register, values = _LAYERS[sense.layer], self.words
-        if sense.kind == "blank" or (sense.other and (0 in readings) == (2 in readings)):
-            same = _LAYERS[sense.other] if sense.other else "null"
-            self._jump(register, [same], int(bool(sense.other)) in readings, passed, failed)
-            return
-        self.reads_symbols = True
-        if sense.other:
-            self.say(f"mov other {_LAYERS[sense.other]}")
-            self.call("compare")
-            register, values = "order", list(_ORDERS)
-        few = 2 * len(readings) < len(values)
-        listed = [own for n, own in enumerate(values) if (n in readings) == few]
-        self._jump(register, listed, few, passed, failed)
-
-    def _jump(
-        self, register: str, values: Iterable[str], wanted: bool, passed: str, failed: str
-    ) -> None:
-        for value in values:
-            self.say(f"cmp {register} {value}", f"jie {passed if wanted else failed}")
-        if wanted:
-            self.say(f"jmp {failed}")
-            self.text.append(f"{passed}:")
-
-    def _act(self, rule: Rule) -> None:
-        """A rule's actions all use the values from before it, which fixes their order here."""
-        if self.program.halts(rule.action):
-            self.say("jmp halt")
-            return
-        opened = self.program.opened(rule.action)
-        recalled = {own.target: own for own, learns in opened if not learns}
-        learned = {own.target for own, learns in opened if learns}
-        self._emit(recalled.pop(OUTPUT, None), OUTPUT in learned)
-        self._load(recalled.pop(REGISTER, None), REGISTER in learned)
-        for address, pathway in recalled.items():
-            self.say(f"mov at {_BOOKMARKS.get(address, address)}")
-            self.call("right" if pathway.shift > 0 else "left")
-        self.say(f"jmp state{STATE_NAMES[rule.action[0]]}")
-
-    def _emit(self, pathway: Pathway | None, learns: bool) -> None:
-        looks_up = pathway and pathway.plastic
-        self.say(*["drf input"] * bool(learns or looks_up))
-        self.say(*["rem table", "mov new table"] * bool(looks_up))
-        self.say(*["mov table output", "mem table"] * learns)
-        if pathway:
-            source = "new" if looks_up else _LAYERS[pathway.source]
-            self.say(f"mov output {source if pathway.load is None else self.words[pathway.load]}")
-            self.call("emit")
-        elif OUTPUT in self.plastic or any(own.layer == OUTPUT for own in self.machine.senses):
-            self.say(f"mov output {self.words[PADDING]}")
-
-    def _load(self, pathway: Pathway | None, learns: bool) -> None:
-        recalls = pathway and pathway.plastic
-        self.say(*["mov at tape", "drf at"] * bool(learns or recalls))
-        if learns and recalls:
-            self.say("mov other register", "rem register", "mov new register")
-            self.say("mov register other", "mem register", "mov register new")
-            return
-        self.say(*["mem register"] * learns)
-        if pathway and pathway.shift:
-            self.reads_symbols = True
-            self.call("count")
-        elif pathway:
-            self.say("rem register" if recalls else f"mov register {_LAYERS[pathway.source]}")
-
-    def finish(self) -> None:
-        self.remark("The answer ends at a blank.")
-        self.say("halt: mov at answer", "drf at", "mov output null", "mem output", "exit")
-        for name in sorted(self.called & _ROUTINES.keys()):
-            about, code = _ROUTINES[name]
-            self.remark(about)
-            self.say(*code.split("; "))
-        if "compare" in self.called:
-            self.remark("Whichever of input and other comes first in the alphabet is less.")
-            self.say("compare: mov order equal", "cmp input other", "jie done")
-            for word in self.words:
-                self.say("mov order less", f"cmp input {word}", "jie done")
-                self.say("mov order greater", f"cmp other {word}", "jie done")
-        if "count" in self.called:
-            self.remark("The register takes the next symbol, and after the last, a blank.")
-            self.say("count: mov other register")
-            for word, following in zip(self.words, [*self.words[1:], "null"], strict=True):
-                self.say(f"mov register {following}", f"cmp other {word}", "jie done")
-        self.say("done: ret")
-
-
-def assembly(program: Program, alphabet: Alphabet) -> str:
-    writer = _Writer(program, alphabet)
-    writer.set_up()
-    for state in program.states:
-        writer.state(state)
-    writer.finish()
+def assembly(program: Program, notation: Notation, once: Sequence[str] = ()) -> str:
+    """`once` lists symbols that a valid input holds exactly once, and neither first nor last."""
+    alphabets = [_widened(program, notation), program.alphabet]
+    for writer in (_Writer(program, a, spare) for a in alphabets for spare in _COUNTS):
+        statements = writer.statements()
+        if sum(not (text[0] == "#" or _LABEL.fullmatch(text)) for text in statements) < MOST:
+            break
+    declared = writer.alphabet if writer.needs_alphabet() else None
     heading = [
         "# Learned from examples by neurotape induce. To run it:",
         '#     neurotape asm program.nvm --input "SYMBOLS"',
-        convention.alphabet_line(alphabet.symbols, others=not writer.reads_symbols),
+        *convention.directives(declared, notation, once),
     ]
-    return "\n".join(heading + writer.text) + "\n"
+    return "\n".join([*heading, *map(_laid_out, statements)]) + "\n"
+
+
+def _widened(program: Program, notation: Notation) -> Sequence[str]:
+    """The examples' symbols, and the commonest others of their kind."""
+    if NEXT in changes_of(program):  # another symbol in the input would change what comes next
+        return program.alphabet
+    numeric = any(integer(symbol) is not None for symbol in program.alphabet)
+    others = _NUMBERS * numeric if notation == "words" else _PRINTABLE
+    return sorted({*program.alphabet, *others}, key=rank)
+
+
+def _laid_out(statement: str) -> str:
+    if statement.startswith("#"):
+        return f"\n{statement}"
+    label = found[0] if (found := _LABEL.match(statement)) else ""
+    return f"{label:11} {statement.removeprefix(label).strip()}".rstrip()
+
+
+class _Writer:
+    def __init__(self, program: Program, alphabet: Sequence[str], spare: int) -> None:
+        self.program, self.alphabet, self.parts = program, alphabet, program.parts()
+        self.held = reach(program, alphabet, spare)
+        self.called: set[str] = set()
+        self.doubled: dict[str, int] = {}  # for each move, the greatest power of two of it
+        # The places whose symbols must be spelled out, by class, by change, and for order.
+        self.classes: dict[str, set[str]] = {}
+        self.changes: dict[str, set[str]] = {}
+        self.ordered: set[str] = set()
+
+    def statements(self) -> list[str]:
+        described = list(zip(self.program.rules, lines(self.program), strict=True))
+        states = [
+            statement
+            for state in self.program.states
+            for statement in self._state(state, [p for p in described if p[0].state == state])
+        ]
+        start = set_up(self.program, marks=bool(self.called & {"meet", "locate"}))
+        return [*start, *states, *HALT, *self._tables(), *self._routines(), "done: ret"]
+
+    def needs_alphabet(self) -> bool:
+        """Whether an input's symbol can come to a place whose symbols were spelled out."""
+        stranger = "?" * (1 + max(map(len, named_symbols(self.program)), default=0))
+        held = reach(self.program, [stranger], spare=0)
+        spelled = self.ordered.union(*self.classes.values(), *self.changes.values())
+        return NEXT in changes_of(self.program) or any(stranger in held[p] for p in spelled)
+
+    def _state(self, state: int, rules: Sequence[tuple[Rule, Line]]) -> Iterator[str]:
+        name = f"state{state_name(state)}"
+        for number, (rule, line) in enumerate(rules, start=1):
+            yield f"# {line.state}: {line.condition}  ->  {line.actions or 'wait'}"
+            yield f"{name}.{number}:" if number > 1 else f"{name}:"
+            failed = f"{name}.{number + 1}" if number < len(rules) else "no.rule"
+            for index, test in enumerate(rule.tests, start=1):
+                self.called.add(failed)
+                yield from self._test(test, f"{name}.{number}.{index}", failed)
+            for step in rule.steps:
+                yield from self._move(step) if isinstance(step, Move) else self._put(step)
+            yield "jmp halt" if rule.then is None else f"jmp state{state_name(rule.then)}"
+
+    def _call(self, routine: str) -> str:
+        self.called.add(routine)
+        return f"sub {routine}"
+
+    def _test(self, test: Test, passed: str, failed: str) -> Iterator[str]:
+        """The test holds if one of its checks sets the flag; or, negated, if none does."""
+        checks, negated = self._is(test) if isinstance(test, Is) else self._compare(test)
+        for check in checks:
+            yield from (*check, f"jie {failed if negated else passed}")
+        if not negated:
+            yield from (f"jmp {failed}", f"{passed}:")
+
+    def _is(self, test: Is) -> tuple[list[list[str]], bool]:
+        checks = [[f"cmp {test.place} {word(symbol)}"] for symbol in test.symbols]
+        for name in test.classes:
+            self.classes.setdefault(name, set()).add(test.place)
+            checks.append([f"mov value {test.place}", f"sub {_class_label(name)}"])
+        return checks, test.negated
+
+    def _compare(self, test: Compare) -> tuple[list[list[str]], bool]:
+        outcomes = OUTCOMES[test.relation]
+        negated = len(outcomes) > 1
+        (outcome,) = {0, 1, 2}.difference(outcomes) if negated else outcomes
+        operands = [f"mov value {test.left}", f"mov other {test.right}"]
+        if _ORDERS[outcome] == "equal":
+            if test.left in HEADS:
+                return [[*operands, self._call("meet")]], negated
+            return [[f"cmp {test.left} {test.right}"]], negated
+        if test.left not in HEADS:
+            self.ordered |= {test.left, test.right}
+        call = self._call("locate") if test.left in HEADS else "sub compare"
+        return [[*operands, call, f"cmp order {_ORDERS[outcome]}"]], negated
+
+    def _move(self, move: Move) -> Iterator[str]:
+        """Then read again every place that depends on the head."""
+        if not (move.by or move.rewinds):
+            return
+        yield f"mov at {move.head}"
+        yield from ["mov first yes", "drf first", "ref at"] * move.rewinds
+        routine = "skip." * move.stops + ("right" if move.by > 0 else "left")
+        for power in range(abs(move.by).bit_length()):
+            if abs(move.by) >> power & 1:
+                self.called.add(routine)
+                self.doubled[routine] = max(self.doubled.get(routine, 0), power)
+                yield f"sub {_move_label(routine, power)}"
+        read: list[str] = [r.name for r in self.program.readers if r.head == move.head]
+        read += ["cell"] * (move.head == "tape")
+        yield from (f"rem {name}" for name in read if name in self.parts)
+        yield from ["drf input", "rem table"] * ("input" in read and "table" in self.parts)
+
+    def _put(self, put: Put) -> Iterator[str]:
+        value: str = put.source or word(put.symbol)
+        if put.change and put.source:
+            self.changes.setdefault(put.change, set()).add(put.source)
+            yield from (f"mov other {value}", f"sub change.{put.change}")
+            value = "value"
+        elif put.change:
+            if (constant := changer(self.program, put.change)(put.symbol)) is None:
+                self.called.add("no.change")
+                yield "jmp no.change"
+                return
+            value = word(constant)
+        yield f"mov {put.target} {value}"
+        if put.target == "output":
+            yield self._call("emit")
+        yield from ["mov at tape", "drf at", "mem cell"] * (put.target == "cell")
+        yield from ["drf input", "mem table"] * (put.target == "table")
+
+    def _in(self, places: Iterable[str]) -> list[str]:
+        return sorted({symbol for place in places for symbol in self.held[place]}, key=rank)
+
+    def _tables(self) -> Iterator[str]:
+        for name, places in self.classes.items():
+            yield f"# Sets the flag if value is of the class {name}."
+            yield f"{_class_label(name)}:"
+            members = [symbol for symbol in self._in(places) if is_in(symbol, name)]
+            for symbol in members:
+                yield from (f"cmp value {word(symbol)}", "jie done")
+            yield from [*["mov value null", "cmp value yes"] * (not members), "ret"]
+        for change, places in self.changes.items():
+            yield from self._change(change, self._in(places), set(self._in(self.held)))
+        if self.ordered:
+            yield "# Sets order: whichever of value and other comes first in this list is less."
+            yield from ("compare: mov order equal", "cmp value other", "jie done")
+            for symbol in self._in(self.ordered):
+                yield from (f"cmp value {word(symbol)}", "jie compare.less")
+                yield from (f"cmp other {word(symbol)}", "jie compare.greater")
+            yield from ("compare.less: mov order less", "ret")
+            yield from ("compare.greater: mov order greater", "ret")
+
+    def _change(self, change: str, sources: Sequence[str], known: Collection[str]) -> Iterator[str]:
+        """A result that no table knows of would be misread, so there it gives no answer."""
+        results = dict(zip(sources, map(changer(self.program, change), sources), strict=True))
+        partial = not all(result in known for result in results.values())
+        yield from (f"# Sets value to other, changed by {change}.", f"change.{change}:")
+        for symbol, result in results.items():
+            if result is not None and result in known and (partial or result != symbol):
+                yield from (f"mov value {word(result)}", f"cmp other {word(symbol)}", "jie done")
+        if partial:
+            self.called.add("no.change")
+        yield from ["jmp no.change"] if partial else ["mov value other", "ret"]
+
+    def _routines(self) -> Iterator[str]:
+        for name, (about, code) in ROUTINES.items():
+            if name in self.called:
+                yield from (f"# {about}", *code.split("; "))
+                for power in range(self.doubled.get(name, 0)):
+                    half = _move_label(name, power)
+                    yield from (f"{_move_label(name, power + 1)}: sub {half}", f"jmp {half}")
+
+
+def _class_label(name: str) -> str:
+    return "is." + name.replace(" ", ".")
+
+
+def _move_label(routine: str, power: int) -> str:
+    return f"{routine}.{2**power}" if power else routine
