@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from neurotape.workflows.computer import Computer as Computer
     from neurotape.workflows.computer import ProgramError as ProgramError
     from neurotape.workflows.induction import induce as induce
+    from neurotape.workflows.opening import load as load
     from neurotape.workflows.recording import record as record
     from neurotape.workflows.run import Run as Run
     from neurotape.workflows.studies import reproduce as reproduce
-    from neurotape.workflows.training import load as load
     from neurotape.workflows.training import resume as resume
     from neurotape.workflows.training import train as train
 
@@ -42,10 +42,11 @@ _HOMES = {
     "sequences.cell": ("Cell",),
     "workflows.computer": ("Computer", "ProgramError"),
     "workflows.induction": ("induce",),
+    "workflows.opening": ("load",),
     "workflows.recording": ("record",),
     "workflows.run": ("Run",),
     "workflows.studies": ("reproduce",),
-    "workflows.training": ("load", "resume", "train"),
+    "workflows.training": ("resume", "train"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

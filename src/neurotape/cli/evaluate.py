@@ -26,11 +26,15 @@ def evaluate(
     rows: Annotated[int | None, Parameter(help="Rows of memory; 0 for one a step.")] = None,
     episodes: Annotated[int | None, Parameter(help="How many to score.")] = None,
     glyphs: Annotated[Path | None, Parameter(help="Images for the Memory Game.")] = None,
+    input_column: Annotated[
+        str | None, Parameter(help="For a program: the inputs' column.")
+    ] = None,
+    output_column: Annotated[str | None, Parameter(help="And the outputs' column.")] = None,
     seed: Annotated[int | None, Parameter(help="Draw other episodes.")] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a run on fresh episodes. Task options override the run's."""
-    from neurotape.workflows.training import load
+    from neurotape.workflows.opening import load
 
     chosen = flags.given(
         length=length,
@@ -46,6 +50,8 @@ def evaluate(
         rows=rows,
         episodes=episodes,
         glyphs=glyphs,
+        input_column=input_column,
+        output_column=output_column,
     )
     print_summary(
         load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json, searched=False

@@ -15,6 +15,10 @@ from neurotape.options import read_toml
 RunPath = Annotated[Path, Parameter(help="A run folder.")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
 Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
+Guess = Annotated[
+    bool | None,
+    Parameter(negative="", help="Take the simplest program where the examples leave doubt."),
+]
 Graph = Annotated[Path | None, Parameter(help="A file of source, edge, destination, by name.")]
 Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]
 Seed = Annotated[int | None, Parameter(help="The first trial's seed. Default: 0.")]

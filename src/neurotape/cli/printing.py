@@ -3,13 +3,14 @@
 import json
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from neurotape.cli.printing_programs import print_programs
 
 _FIGURES = {
     "train_greedy": "train\ngreedy",
@@ -49,10 +50,11 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
     if as_json:
         print_json(summary)
     elif programs:
-        _print_programs(summary, searched)
+        print_programs(summary, searched)
+        _print_folder(summary)
     else:
         _print_scores(summary)
-    return int(programs and not any(trial["solved"] for trial in summary["trials"]))
+    return int(programs and summary["verdict"] == "none")
 
 
 def _print_scores(summary: Mapping[str, Any]) -> None:
@@ -91,6 +93,8 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         print(f"{cut:,} episodes did not end, and were cut off.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
+    if summary.get("advice"):
+        print(summary["advice"])
     _print_folder(summary)
 
 
@@ -103,44 +107,6 @@ def _print_contexts(summary: Mapping[str, Any]) -> None:
     elif contexts := summary.get("contexts"):
         print()
         print_table(["context", "score"], ([k, f"{v['score']:.3f}"] for k, v in contexts.items()))
-
-
-def _print_programs(summary: Mapping[str, Any], searched: bool) -> None:
-    trials = summary["trials"]
-    best = next(trial for trial in trials if trial["seed"] == summary["best_seed"])
-    if searched:
-        _print_search(best)
-    for check in best["checks"]:
-        right = check["inputs"] - check["wrong"]
-        print(f"Right on {right:,} of {check['inputs']:,}: {check['on']}")
-    if searched and best["rejected"]:
-        print(f"The held-out examples first ruled out {best['rejected']} other program(s).")
-    for mistake in best["mistakes"]:
-        words = {
-            key: "no answer" if text is None else f"[{_cut(text)}]" for key, text in mistake.items()
-        }
-        print(f"  {words['input']} should give {words['wanted']}; got {words['got']}")
-    if len(trials) > 1:
-        solved = sum(trial["solved"] for trial in trials)
-        print(f"{solved} of {len(trials)} trials were right on everything checked.")
-    if searched and best["solved"]:
-        print(f"As assembly: {shlex.quote(str(Path(summary['run'], 'program.nvm')))}")
-    _print_folder(summary)
-
-
-def _print_search(trial: Mapping[str, Any]) -> None:
-    seconds, attempts = f"{trial['seconds']:.0f} s", trial["attempts"]
-    if trial["solved"]:
-        print(f"Found in {seconds}, at attempt {attempts} ({trial['machine']}):")
-    else:
-        closest = " The closest:" if trial["program"] else ""
-        print(f"No program fits, after {attempts} attempts in {seconds}.{closest}")
-    if trial["program"]:
-        print(f"\n{trial['program']}\n\n(The input lies on a ring, with one blank cell after it.)")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 def _print_folder(summary: Mapping[str, Any]) -> None:

@@ -12,7 +12,7 @@ def resume(
     where: flags.Where | None = None,
 ) -> int:
     """Finish an interrupted run or study."""
-    from neurotape.runs.training import Execution
+    from neurotape.runs.execution import Execution
     from neurotape.workflows import training
     from neurotape.workflows.studies import Study
 

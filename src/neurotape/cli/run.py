@@ -1,6 +1,7 @@
+import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -8,6 +9,8 @@ from cyclopts import Parameter
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
 from neurotape.errors import NoAnswerError, UserError
+
+_CHUNK = 2**16
 
 
 def run(
@@ -17,29 +20,56 @@ def run(
     engine: flags.Engine = None,
     task: Annotated[str | None, Parameter(help="Which task, if the run learned several.")] = None,
     graph: flags.Graph = None,
+    guess: flags.Guess = None,
     as_json: flags.Json = False,
-) -> None:
-    """Apply a run's best trial to an input."""
-    from neurotape.workflows.training import load
+) -> int:
+    """Apply a run's best trial to an input. Exits 1 if some input has no answer."""
+    from neurotape.workflows.opening import load
 
-    loaded, outputs, count = load(run), [], 0
-    chosen = flags.given(engine=engine, task=task, graph=graph)
+    loaded, outputs, count, status = load(run), [], 0, 0
+    chosen = flags.given(engine=engine, task=task, graph=graph, guess=guess)
     list(loaded.answers([], **chosen))  # these mistakes belong to no line
-    if symbols:
-        groups = iter([[" ".join(symbols)]])
-    else:
-        groups = ([line] for line in _lines()) if sys.stdin.isatty() else iter([_lines()])  # type: ignore[list-item]
+
+    def placed(message: object) -> str:
+        return str(message) if symbols else f"line {count + 1}: {message}"
+
     try:
-        for group in groups:
-            for answer in loaded.answers(group, **chosen):
+        for lines in [[" ".join(symbols)]] if symbols else _arrivals():
+            for reply in loaded.replies(_decoded(lines), **chosen):
+                if reply.symbols is None:
+                    print(f"neurotape: {placed(f'no answer: {reply.doubt}')}", file=sys.stderr)
+                    status = 1
+                if as_json:
+                    outputs.append(reply.symbols)
+                elif reply.symbols is not None or not symbols:
+                    print(reply.text)
                 count += 1
-                outputs.append(answer) if as_json else print(*answer, sep=loaded.separator)
+            sys.stdout.flush()
     except (UserError, NoAnswerError) as error:
-        raise type(error)(error if symbols else f"line {count + 1}: {error}") from None
+        raise type(error)(placed(error)) from None
     if as_json:
         print_json({"outputs": outputs})
+    if status and not guess:
+        print("neurotape: label such an input and induce again, or add --guess", file=sys.stderr)
+    return status
 
 
-def _lines() -> Iterator[str]:
-    """A byte that is not UTF-8 becomes an unknown symbol, on its own line."""
-    return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
+def _arrivals() -> Iterator[list[str]]:
+    """The whole lines that stdin has so far, so that an open pipe gets each answer at once."""
+    utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    decoder, partial = io.IncrementalNewlineDecoder(utf8, translate=True), ""
+    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[attr-defined]
+        *lines, partial = (partial + decoder.decode(chunk)).split("\n")
+        if lines:
+            yield lines
+    if last := partial + decoder.decode(b"", final=True):
+        yield [last]
+
+
+def _decoded(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        try:
+            line.encode()
+        except UnicodeEncodeError:
+            raise UserError("not UTF-8 text; save or type it as UTF-8") from None
+        yield line

@@ -78,7 +78,7 @@ def _infer_layout(text: str, path: Path, names: ColumnNames) -> Layout:
         raise UserError(
             f"{path.name}, line {first.line}: is {show([separator.join(header)])} a header or an "
             f"example? Put the line {separator.join(DEFAULT_NAMES)} in its place or above it; or "
-            f"give induce or eval --input-column {source} --output-column {target} for a header, "
+            f"give induce --input-column {source} --output-column {target} for a header, "
             "--input-column 1 --output-column 2 for an example"
         )
     return Layout(separator, first, bool(has_header), places, width)
@@ -153,6 +153,6 @@ def _no_such_columns(
     return UserError(
         f"{path.name}, line {first.line}: no header with the columns {' and '.join(wanted)}; the "
         f"columns are {', '.join(found)}{', ...' * (len(header) > _MOST_LISTED)}. Call two of them "
-        "input and output in a header line, or give induce or eval --input-column and "
+        "input and output in a header line, or give induce --input-column and "
         "--output-column, each with a name or a number"
     )

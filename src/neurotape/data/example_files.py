@@ -86,7 +86,7 @@ def _json_cell(record: dict[str, Any], key: str, where: str) -> Cell:
     if not (places := find_column(key, list(record))):
         raise UserError(
             f"{where}: no key {key!r} among {', '.join(map(repr, record)) or 'none'}; add it, or "
-            "give induce or eval the keys as --input-column and --output-column"
+            "give induce the keys as --input-column and --output-column"
         )
     value = list(record.values())[places[0]]
     if isinstance(value, str):

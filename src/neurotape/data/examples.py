@@ -1,15 +1,16 @@
 """Examples of a list-to-list rule, checked for size and consistency."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from neurotape.data.symbols import rank
 from neurotape.errors import UserError
 
 MAX_EXAMPLES = 100_000
 PAIRS = "examples"  # what messages call examples that came from Python, and so have no lines
 
 Symbols = tuple[str, ...]
+Pair = tuple[Symbols, Symbols]
 Cell = str | Symbols  # text still to be split, or a list that came split
 
 
@@ -83,9 +84,4 @@ def past_limits(examples: Iterable[Example], source: str, length: int, symbols: 
 
 def alphabet_of(examples: Iterable[Example]) -> Symbols:
     """Numbers in order of value, then words in dictionary order: the order of comparisons."""
-
-    def rank(symbol: str) -> tuple[bool, float, str]:
-        number = re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", symbol)
-        return (not number, float(symbol) if number else 0, symbol)
-
     return tuple(sorted({s for each in examples for s in each.input + each.output}, key=rank))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from neurotape.errors import UserError
-from neurotape.nvm.programs.listing import lines
+from neurotape.nvm.programs.listing import legend, lines
 from neurotape.report import imitation, tables
 from neurotape.report.curves import (
     against_svg,
@@ -23,13 +23,14 @@ from neurotape.report.html import write_page
 from neurotape.report.sequence_episode import episode_of
 from neurotape.report.statistics import difference_p_value
 from neurotape.workflows.induced import Induced
+from neurotape.workflows.opening import load
 from neurotape.workflows.results import Figure, Results, RunResults, gather
-from neurotape.workflows.run import MachineRun, Run
+from neurotape.workflows.run import Run
 from neurotape.workflows.studies import Study
 from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_imitation import TrainedImitation
+from neurotape.workflows.trained_nvm import TrainedNvm
 from neurotape.workflows.trained_sequences import TrainedSequences
-from neurotape.workflows.training import load
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.memory_game import MemoryGame
 
@@ -111,12 +112,15 @@ def _details(
             return details | {"world": pictures_of(run.agent, world)}
         game = game_gif(run.agent, world) if isinstance(world, MemoryGame) else None
         return details | {"game": game}
-    assert isinstance(run, MachineRun)
+    assert isinstance(run, TrainedNvm | Induced)
     if isinstance(run, Induced):
-        details["best"] = next(trial for trial in results.trials if trial["seed"] == run.best_seed)
+        details["best"] = next(
+            trial for trial in run.summary()["trials"] if trial["seed"] == run.best_seed
+        )
         if not run.solved:
             return details
-        details["diagram"] = lay_out(lines(run.program, run.alphabet))
+        details["diagram"] = lay_out(lines(run.program))
+        details["legend"] = legend(run.program)
     return details | {"trace": run.trace()}
 
 

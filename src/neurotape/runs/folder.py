@@ -112,10 +112,10 @@ class RunFolder:
     @cached_property
     def spec(self) -> Spec:
         record = read_json(self.path / "run.json")
-        if record.get("format") != FORMAT_VERSION:
+        if record.get("format") not in range(1, FORMAT_VERSION + 1):
             raise UserError(
                 f"{self.path} has format {record.get('format')}, and this neurotape reads "
-                f"{FORMAT_VERSION}; upgrade neurotape"
+                f"up to {FORMAT_VERSION}; upgrade neurotape"
             )
         if record.get("own_task"):
             record["task_data"] = (self.path / "task.json").read_text(encoding="utf-8")

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from neurotape.errors import UserError
-from neurotape.learner import Learner
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:  # it imports JAX, which running a program does not need
+    from neurotape.learner import Learner
+
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -29,4 +31,4 @@ class Spec:
             raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
 
 
-Build = Callable[[Spec], Learner[Any]]
+Build = Callable[[Spec], "Learner[Any]"]

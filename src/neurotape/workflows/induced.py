@@ -1,164 +1,162 @@
-"""Using the programs of an `induce` run."""
+"""Using the programs of an `induce` run. Only the neural engine and a trace need JAX."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, final
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, final
 
 from neurotape import options
-from neurotape.data.alphabet import Alphabet
-from neurotape.errors import NoAnswerError, UserError
-from neurotape.nvm.episodes import Episode, pack
-from neurotape.nvm.machine import PADDING
-from neurotape.nvm.programs import checking, execution
+from neurotape.data.examples import Symbols
+from neurotape.data.notation import read, split_of, write
+from neurotape.errors import UserError
+from neurotape.nvm.programs import checking, scoring
 from neurotape.nvm.programs.assembling import assembly
-from neurotape.nvm.programs.checking import LONGEST_CHECK, Mistake, Suite, mistakes
-from neurotape.nvm.programs.ladder import STATE
-from neurotape.nvm.programs.listing import STATE_NAMES, listing
+from neurotape.nvm.programs.checking import LONGEST_CHECK, Suite
+from neurotape.nvm.programs.exporting import python_source
+from neurotape.nvm.programs.gate_table import GateTable
+from neurotape.nvm.programs.lifting import lift
+from neurotape.nvm.programs.listing import listing
 from neurotape.nvm.programs.program import Program
-from neurotape.nvm.programs.search import Search
+from neurotape.nvm.programs.scoring import checked
+from neurotape.nvm.programs.solution import VERDICTS, Answerer, Solution, Verdict
 from neurotape.nvm.settings import EngineKind
-from neurotape.nvm.trace import Trace, record
 from neurotape.options import Count
 from neurotape.runs.folder import Row, read_json
 from neurotape.workflows.induction_task import InductionTask
-from neurotape.workflows.own_task import gather_examples
-from neurotape.workflows.run import Input, MachineRun, in_batches
+from neurotape.workflows.own_task import gather_readings
+from neurotape.workflows.run import Input, Reply, Run, in_batches
+
+if TYPE_CHECKING:
+    from neurotape.nvm.trace import Trace
 
 _BATCH = 256
-_MISTAKES_SHOWN = 5
 _LONGEST_EVALUATION = 100_000
 _NEURAL_INPUTS = 2  # of each suite, once tapes are long
+_OF_THE_BEST = ("verdict", "method", "split", "question", "exceptions")
 
 
 @final
-class Induced(MachineRun):
+class Induced(Run):
+    answer_options = ("engine", "task", "guess")
+
     @cached_property
     def task(self) -> InductionTask:
         return InductionTask(self.spec)
 
     @property
-    def alphabet(self) -> Alphabet:
-        return self.task.alphabet
+    def verdict(self) -> Verdict:
+        """The best trial's: "confirmed", "tentative", "approximate" or "none"."""
+        return max(self._finished(), key=self._merit)["verdict"]
 
     @property
     def solved(self) -> bool:
-        """Whether some trial found a program that passed every check."""
-        return any(trial["solved"] for trial in self._finished())
+        """Whether some trial found a program that can be used."""
+        return self.verdict != "none"
 
     @cached_property
-    def program(self) -> Program:
-        """The best trial's program."""
-        program = self.program_of(self.best_seed)
-        if program is None or not self.solved:
+    def solution(self) -> Solution:
+        solution = self.solution_of(self.best_seed)
+        if solution is None or not self.solved:
             raise UserError(
                 f"no program in {self.path} passed its checks; "
                 "induce again, with a longer --time-limit or more examples"
             )
-        return program
+        return solution
+
+    @property
+    def program(self) -> Program:
+        """The best trial's program."""
+        return self.solution.program
 
     @property
     def listing(self) -> str:
         """The best trial's program, in words."""
-        return listing(self.program, self.alphabet)
+        return listing(self.program)
 
     @property
     def assembly(self) -> str:
         """The best trial's program, as source for `neurotape asm`."""
-        return assembly(self.program, self.alphabet)
+        return assembly(self.program, self.solution.notation, self.solution.once)
 
-    def program_of(self, seed: int) -> Program | None:
-        """A trial's program, or the closest that it came to one."""
+    @property
+    def python(self) -> str:
+        """The best trial's program, as a module that needs only the standard library."""
+        return python_source(self.program, self.solution.notation)
+
+    def solution_of(self, seed: int) -> Solution | None:
+        """A trial's, or the closest that it came to one."""
         path = self.folder.trial(seed).path / "program.json"
-        return read_json(path, Program) if path.exists() else None
+        if not path.exists():
+            return None
+        if "machine" not in read_json(path):
+            return read_json(path, Solution)
+        # Format 1 kept a table of gates, and nothing of what the examples had tested.
+        program = lift(read_json(path, GateTable), self.task.alphabet.symbols)
+        return Solution(program, self.task.first.notation)
+
+    def _finished(self) -> list[Row]:
+        return [own if "verdict" in own else self._of_format_1(own) for own in super()._finished()]
+
+    def _of_format_1(self, trial: Row) -> Row:
+        """It had one method, and looked for no rivals."""
+        found = "confirmed" if self.task.rule else "tentative"
+        return trial | {
+            "verdict": found if trial["solved"] else "none",
+            "method": "reward",
+            "split": split_of(self.task.first.notation),
+            "question": None,
+            "exceptions": [],
+            "checks": [check | {"unanswered": 0} for check in trial["checks"]],
+        }
 
     def _merit(self, trial: Row) -> tuple[float, ...]:
-        return (trial["solved"], trial["score"], -trial["rules"])
+        return (VERDICTS.index(trial["verdict"]), trial["score"], -trial["rules"])
 
-    def _answers(
-        self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
-    ) -> Iterator[list[str]]:
-        program, kind = self.program, _engine_kind(engine)
+    def summary(self, trials: Sequence[Row] | None = None) -> Row:
+        summary = super().summary(trials)
+        best = next(own for own in summary["trials"] if own["seed"] == summary["best_seed"])
+        counts = [name for name in scoring.Tally._fields if name in best]
+        return summary | {name: best[name] for name in (*_OF_THE_BEST, *counts)}
+
+    @cached_property
+    def _answerer(self) -> Answerer:
+        return Answerer(self.solution)
+
+    def _replies(
+        self,
+        inputs: Iterable[Input],
+        *,
+        engine: str | None = None,
+        task: str | None = None,
+        guess: bool = False,
+    ) -> Iterator[Reply]:
+        notation, kind, rule = self.solution.notation, _engine_kind(engine), self.task.rule
         if task not in (None, self.spec.task):
             raise UserError(f"this run knows only {self.spec.task}; leave out --task")
 
-        def checked(items: Input) -> list[int]:
-            numbers = self.encode(items)
-            execution.check_length(len(numbers), kind)
-            if numbers and not self._accepts(numbers):
-                raise UserError(f"not an input of {self.spec.task}: {self.task.rule.__doc__}")
-            return numbers
+        def symbols(items: Input) -> Symbols:
+            own = read(items, notation) if isinstance(items, str) else tuple(map(str, items))
+            scoring.check_length(len(own), kind)
+            if "" in own:
+                raise UserError("a symbol cannot be empty; leave it out of the list")
+            if own and rule and not rule.takes(own):
+                raise UserError(f"not an input of {self.spec.task}: {rule.__doc__}")
+            return own
 
-        for batch in in_batches(map(checked, inputs), _BATCH):
-            for items, answer in zip(batch, execution.answers(program, batch, kind), strict=True):
-                if not items and (answer is None or not self._accepts(items)):
-                    answer = []  # a blank line stays blank
-                if answer is None:
-                    limit = execution.step_limit(program, len(items))
-                    raise NoAnswerError(
-                        f"the program did not halt within {limit:,} "
-                        "ticks; add an example like this input, and induce again"
-                    )
-                yield self.alphabet.decode(answer)
-
-    def _accepts(self, items: list[int]) -> bool:
-        return self.task.rule is None or self.task.rule.accepts(items)
-
-    def _search(self, seed: int) -> Search:
-        """The examples as the trial's search left them."""
-        return self.task.search(seed).after(self.folder.trial(seed).metrics())
-
-    def _suites(self, seed: int, fresh_seed: int, longest: int) -> list[Suite]:
-        """What a trial's score is measured on."""
-        if self.task.rule:
-            return checking.suites(self.task.rule, fresh_seed, longest)
-        held_out = self._search(seed).held_out
-        longest = max((len(items) for items, _ in held_out), default=0)
-        return [Suite(f"held-out examples, up to length {longest}", held_out)]
-
-    def check(self, seed: int, *, fits: bool, suites: Sequence[Suite] | None = None) -> Row:
-        """A trial's score, with what was checked and the shortest inputs that it got wrong."""
-        program = self.program_of(seed)
-        scored = [
-            suite for suite in suites or self._suites(seed, seed, LONGEST_CHECK) if suite.pairs
-        ]
-        shown = list(scored)
-        if not suites and not (fits and self.task.rule):
-            shown.insert(0, Suite("examples that it learned from", self._search(seed).training))
-        wrong = {
-            suite.description: mistakes(program, suite)
-            if program
-            else [Mistake(*pair, None) for pair in suite.pairs]
-            for suite in shown
-        }
-        count = sum(len(suite.pairs) for suite in scored)
-        errors = sum(len(wrong[suite.description]) for suite in scored)
-        shortest = sorted((m for own in wrong.values() for m in own), key=lambda m: len(m.input))
-        return {
-            "metric": "success",
-            "score": 1 - errors / count if count else 0.0,
-            "solved": fits and not shortest,
-            "states": len(program.states) if program else 0,
-            "rules": len(program.rules) if program else 0,
-            "program": listing(program, self.alphabet) if program else None,
-            "checks": [
-                {"on": s.description, "inputs": len(s.pairs), "wrong": len(wrong[s.description])}
-                for s in shown
-            ],
-            "mistakes": [
-                {
-                    name: None if items is None else " ".join(self.alphabet.decode(items))
-                    for name, items in m._asdict().items()
-                }
-                for m in shortest[:_MISTAKES_SHOWN]
-            ],
-        }
+        for batch in in_batches(map(symbols, inputs), _BATCH if kind == "neural" else 1):
+            answers = scoring.answers(self._answerer, batch, kind, guess=guess)
+            for items, (output, doubt) in zip(batch, answers, strict=True):
+                if rule and not items and not rule.takes(items):
+                    yield Reply([])  # a blank line stays blank
+                elif output is None:
+                    yield Reply(None, doubt=doubt)
+                else:
+                    yield Reply(list(output), write(output, notation))
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         chosen = {name: value for name, value in settings.items() if value is not None}
         kind, longest = _engine_kind(chosen.pop("engine", None)), chosen.pop("length", None)
+        columns = chosen.pop("input_column", None), chosen.pop("output_column", None)
         for name in chosen:
             raise UserError(f"{name} does not apply to a program; vary length or engine")
         if longest is not None:
@@ -166,46 +164,69 @@ class Induced(MachineRun):
                 raise UserError("only a built-in task has answers at any --length; give --examples")
             if options.checked("length", longest, Count) > _LONGEST_EVALUATION:
                 raise UserError(f"length cannot be {longest}: the limit is {_LONGEST_EVALUATION:,}")
-        own = None if examples is None else [self._suite_of(examples)]
         trials = []
         for trial in self._finished():
-            fresh = trial["seed"] + (0 if seed is None else seed + 1)
-            suites = own or self._suites(trial["seed"], fresh, longest or LONGEST_CHECK)
-            if kind == "neural":
-                suites = [
-                    _on_neurons(suite, sample=bool(self.task.rule) and not own) for suite in suites
-                ]
-            trials.append(trial | self.check(trial["seed"], fits=trial["fits"], suites=suites))
+            solution = self.solution_of(trial["seed"])
+            if examples is not None:
+                suites = [self._suite_of(examples, solution, columns)]
+            elif self.task.rule:
+                fresh = trial["seed"] + (0 if seed is None else seed + 1)
+                suites = checking.suites(self.task.rule, fresh, longest or LONGEST_CHECK)
+                suites = [_sampled(suite) for suite in suites] if kind == "neural" else suites
+            elif solution and trial["solved"] and kind == "neural":
+                own = self.task.readings(trial["seed"])[solution.notation]
+                suites = [Suite(scoring.LEARNED_FROM, [(e.input, e.output) for e in own])]
+            else:  # it has learned from every example, so its held-out score stands
+                trials.append(trial)
+                continue
+            usable = solution if trial["solved"] else None
+            trials.append(trial | checked(usable, suites, kind))
         return self.summary(trials)
 
-    def _suite_of(self, examples: Any) -> Suite:
-        name, found = gather_examples(examples, whole_words=self.alphabet.has_words)
-        pairs = [self.alphabet.encode_example(example, name) for example in found]
-        return Suite(f"the examples in {name}", pairs)
+    def _suite_of(
+        self, examples: Any, solution: Solution | None, columns: tuple[str | None, str | None]
+    ) -> Suite:
+        """A file is read as the run's own was, if it has the same columns."""
+        notation, stored = (solution or self.task.first).notation, self.task.settings
+        try:
+            name, (reading,) = gather_readings(examples, columns=columns, notation=notation)
+        except UserError:
+            trained = stored.input_column, stored.output_column
+            if any(columns) or not any(trained):
+                raise
+            name, (reading,) = gather_readings(examples, columns=trained, notation=notation)
+        for example in reading.examples:
+            scoring.check_length(len(example.input), "symbolic")
+        return Suite(f"the examples in {name}", [(e.input, e.output) for e in reading.examples])
 
-    def trace(self) -> Trace:
-        program, search = self.program, self.task.search(self.best_seed)
-        items, answer = max(
-            search.lesson,
-            key=lambda pair: (-abs(len(pair[0]) - 4), len(set(pair[0])), len(pair[1])),
+    def trace(self) -> "Trace":
+        """One short example of the best trial, tick by tick."""
+        from neurotape.nvm.programs.execution import trace
+
+        examples = self.task.readings(self.best_seed)[self.solution.notation][:_BATCH]
+        items, answer, _ = max(
+            (
+                own
+                for own in examples
+                if self._answerer(own.input, guess=True).symbols == own.output
+            ),
+            key=lambda own: (-abs(len(own.input) - 4), len(set(own.input)), len(own.output)),
         )
-        steps = execution.execute(program, execution.load_inputs([items], 1)).steps
-        rules = steps.rules[steps.running]
-        choices = np.array([program.rules[rule].action for rule in rules]).T[..., None]
-        episode = pack([Episode([*items, PADDING], answer, 0, len(rules))])
-        engine = execution.make_engine(program.layout, "symbolic")
-        return record(engine, episode, tuple(choices), self.alphabet, {STATE: STATE_NAMES})
+        return trace(self.program, items, answer)
 
 
 def _engine_kind(engine: str | None) -> str:
-    return options.checked("engine", engine or "symbolic", EngineKind)
+    kind = options.checked("engine", engine or "symbolic", EngineKind)
+    if kind == "neural":
+        from neurotape.runs.compilation import prepare_jax
+
+        prepare_jax()
+    return kind
 
 
-def _on_neurons(suite: Suite, *, sample: bool) -> Suite:
+def _sampled(suite: Suite) -> Suite:
     """A long tape takes seconds on real weights, so only some of a rule's inputs are run."""
-    pairs, description = suite.pairs, suite.description
-    if sample and pairs:
-        count = _NEURAL_INPUTS if len(pairs[-1][0]) > 100 else _BATCH
-        longest = sorted(random.Random(0).sample(list(pairs), len(pairs)), key=lambda p: -len(p[0]))
-        pairs, description = longest[:count], f"a sample of {description}"
-    return Suite(f"{description}, on the neural engine", pairs, "neural")
+    pairs = random.Random(0).sample(list(suite.pairs), len(suite.pairs))
+    pairs.sort(key=lambda pair: -len(pair[0]))
+    count = _NEURAL_INPUTS if pairs and len(pairs[0][0]) > 100 else _BATCH
+    return Suite(f"a sample of {suite.description}", pairs[:count])

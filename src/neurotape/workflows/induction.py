@@ -1,32 +1,29 @@
-"""`induce`: spreads a search's attempts over the workers, and records what it finds."""
+"""`induce`: searches once for each seed, and records what it finds."""
 
-import itertools
-import json
+import os
 import time
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from neurotape.nvm.programs.attempt import Plan
 from neurotape.nvm.programs.listing import listing
-from neurotape.nvm.programs.program import Program
-from neurotape.nvm.programs.search import VERDICTS, Found, Search
-from neurotape.runs import checkpoint
-from neurotape.runs.folder import Row, RunFolder, TrialFolder, exclusive, write_atomically
+from neurotape.nvm.programs.search.attempts import Attempt
+from neurotape.nvm.programs.search.corpus import Candidate
+from neurotape.nvm.programs.search.induction import Finding, Induction, split
+from neurotape.nvm.programs.search.tables import bits_of
+from neurotape.runs.execution import Execution, resumable
+from neurotape.runs.folder import Row, RunFolder, exclusive, write_atomically
 from neurotape.runs.progress import Reporter, reporting, say
-from neurotape.runs.training import Execution, resumable
-from neurotape.runs.workers import Workers, open_workers
 from neurotape.workflows import induction_task
 from neurotape.workflows.induced import Induced
+from neurotape.workflows.induction_results import result_of
 from neurotape.workflows.induction_task import InductionTask
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.seeds import trial_seeds
 
-_MOST_WORKERS = 16  # a round has little more work than this
+_FEWEST_FOR_REWARD = 50  # from fewer, it memorises
 
 
 def induce(
@@ -42,7 +39,7 @@ def induce(
 ) -> Induced:
     """Learn a program from a built-in task, a file, (input, output) pairs, or a function.
 
-    The run's `solved` says whether one was found. The settings are those of `neurotape induce`.
+    The run's `verdict` says how far to trust it. The settings are those of `neurotape induce`.
     """
     execution = Execution(workers, cluster, quiet=quiet)
     spec = induction_task.plan(task, trial_seeds(seed, trials), settings)
@@ -56,102 +53,100 @@ def finish(folder: RunFolder, execution: Execution) -> Induced:
     run = Induced(folder)
     seeds = [seed for seed in folder.spec.seeds if not folder.trial(seed).result()]
     if seeds:
-        _search_all(run, seeds, execution)
-    if run.solved:
-        write_atomically(folder.path / "program.nvm", run.assembly)
+        with (
+            resumable(folder.path),
+            exclusive(folder.path),
+            reporting(folder.spec.task, len(seeds), quiet=execution.quiet) as reporter,
+        ):
+            for seed in seeds:
+                _Trial(run, seed, execution, reporter).search()
+    for name, text in (("program.nvm", "assembly"), ("program.py", "python")):
+        if run.solved and (seeds or not (folder.path / name).exists()):
+            write_atomically(folder.path / name, getattr(run, text))
     return run
 
 
-def _search_all(run: Induced, seeds: Sequence[int], execution: Execution) -> None:
-    folder = run.folder
-    with (
-        resumable(folder.path),
-        exclusive(folder.path),
-        reporting(folder.spec.task, len(seeds), quiet=execution.quiet) as reporter,
-        open_workers(_MOST_WORKERS, execution.workers, execution.cluster) as workers,
-    ):
-        for seed in seeds:
-            trial = folder.trial(seed)
-            history, seconds = _search(run.task, seed, trial, workers, reporter)
-            reporter.update(seed, 1, f"seed {seed}: checking")
-            timing = {
-                "seed": seed,
-                "steps": sum(row["epochs"] for row in history),
-                "seconds": seconds,
-            }
-            effort: Row = {
-                "attempts": len(history),
-                "machine": max(history, key=_merit)["machine"] if history else None,
-                "rejected": sum(row["verdict"] == "held-out" for row in history),
-                "fits": any(row["verdict"] == "fits" for row in history),
-            }
-            trial.save(None, [], timing | effort | run.check(seed, fits=effort["fits"]))
+class _Trial:
+    """Attempts are quick and repeatable, so an interrupted trial starts again.
 
+    Those from reward are neither, and go on from their record.
+    """
 
-def _merit(row: Row) -> tuple[float, int]:
-    return row["fit"], VERDICTS.index(row["verdict"])
+    def __init__(self, run: Induced, seed: int, execution: Execution, reporter: Reporter) -> None:
+        self.task, self.folder, self.seed = run.task, run.folder.trial(seed), seed
+        self.execution, self.reporter = execution, reporter
+        recorded = self.folder.metrics()
+        self.history = recorded if recorded and "epochs" in recorded[-1] else []
+        # A fit that was on record when the search stopped has to be found again.
+        if self.history and self.history[-1]["verdict"] == "fits":
+            self.history.pop()
+        self.started = time.monotonic() - (self.history[-1]["seconds"] if self.history else 0)
+        self.readings = self.task.readings(seed)
+        self.induction = Induction(
+            {key: [(own.input, own.output) for own in each] for key, each in self.readings.items()},
+            seed,
+            deadline=self.started + self.task.settings.time_limit,
+            cores=max(execution.workers, 1)
+            if execution.workers is not None
+            else os.cpu_count() or 1,
+            cross_check=self.task.rule is None,
+        )
 
-
-def _search(
-    task: InductionTask, seed: int, trial: TrialFolder, workers: Workers, reporter: Reporter
-) -> tuple[list[Row], float]:
-    """Go on from the attempts on record, until one fits or time is up."""
-    search, history, limit = task.search(seed), trial.metrics(), task.settings.time_limit
-    started = time.monotonic() - (history[-1]["seconds"] if history else 0)
-    planned = 0
-    for number in itertools.count():
-        if any(row["verdict"] == "fits" for row in history) or time.monotonic() > started + limit:
-            break
-        plans = search.plan_round(seed, number, history[:planned])
-        best_fit = max((row["fit"] for row in history[:planned]), default=-1)
-        current = search.after(history[:planned])
-        jobs = [(current, plan, best_fit) for plan in plans[len(history) - planned :]]
-        planned += len(plans)
-        for plan, found in _in_order(jobs, workers, started + limit):
-            row: Row = {
-                "step": len(history) + 1,
-                "machine": plan.rung.name,
-                "epochs": found.epochs,
-                "fit": round(found.fit, 4),
-                "verdict": found.verdict,
-                "counterexample": found.counterexample and list(found.counterexample),
-                "seconds": round(time.monotonic() - started, 2),
-            }
-            if found.program and all(_merit(row) > _merit(earlier) for earlier in history):
-                _save_program(trial, task, found.program.trimmed())
-            symbols = {"symbols": json.dumps(task.alphabet.symbols)}
-            weights = found.training and checkpoint.dump(found.training, symbols)
-            trial.save(weights, [], None)
-            trial.save(None, [row], None)
-            history.append(row)
-            reporter.update(
-                seed,
-                row["seconds"] / limit,
-                f"seed {seed}, attempt {row['step']}: {plan.rung.name}",
+    def search(self) -> None:
+        method, finding = self.task.settings.method, None
+        if method != "reward" and not self.history:
+            finding = self.induction.run(method, self._starting)
+        many = len(self.task.first.examples) >= _FEWEST_FOR_REWARD
+        failed = finding is None or finding.verdict == "none"
+        if method == "reward" or (method == "auto" and failed and many and self.task.suits_reward):
+            finding = self._from_reward() or finding
+        effort: Row = {
+            "seed": self.seed,
+            "steps": sum(row.get("epochs", 1) for row in self.history),
+            "seconds": round(time.monotonic() - self.started, 2),
+            "attempts": len(self.history),
+            "out_of_time": time.monotonic() > self.induction.deadline,
+        }
+        self.reporter.update(self.seed, 1, f"seed {self.seed}: checking")
+        if finding:
+            solution = finding.solution
+            write_atomically(
+                self.folder.path / "program.json", msgspec.json.encode(solution) + b"\n"
             )
-            if found.verdict == "fits":
-                break
-    return history, round(time.monotonic() - started, 2)
+            write_atomically(self.folder.path / "program.txt", listing(solution.program) + "\n")
+        self.folder.save(None, [], effort | result_of(finding, self.task, self.seed))
 
+    def _starting(self, attempt: Attempt) -> None:
+        self._record({"method": attempt.method, "machine": attempt.name})
 
-def _in_order(
-    jobs: Sequence[tuple[Search, Plan, float]], workers: Workers, deadline: float
-) -> Iterator[tuple[Plan, Found]]:
-    """The jobs' results in their own order; at the deadline, those that have ended."""
-    waiting, started = deque(jobs), deque[tuple[Plan, Future[Found]]]()
-    while (waiting or started) and (left := deadline - time.monotonic()) > 0:
-        busy = [future for _, future in started if not future.done()]
-        if started and started[0][1].done():
-            plan, future = started.popleft()
-            yield plan, future.result()
-        elif waiting and len(busy) < workers.slots():
-            job = waiting.popleft()
-            started.append((job[1], workers.executor.submit(Search.attempt, *job)))
-        else:
-            wait(busy, timeout=left, return_when=FIRST_COMPLETED)
-    yield from ((plan, future.result()) for plan, future in started if future.done())
+    def _record(self, row: Row) -> None:
+        seconds = round(time.monotonic() - self.started, 2)
+        self.history.append({"step": len(self.history) + 1, **row, "seconds": seconds})
+        self.folder.save(None, self.history[-1:], None)
+        status = f"seed {self.seed}, attempt {len(self.history)}: {row['machine']}"
+        self.reporter.update(self.seed, min(seconds / self.task.settings.time_limit, 1), status)
 
+    def _from_reward(self) -> Finding | None:
+        """Ends at the first program that fits, and is short enough to be believed."""
+        if time.monotonic() > self.induction.deadline:
+            return None
+        from neurotape.workflows.reward_search import reward_attempts
 
-def _save_program(trial: TrialFolder, task: InductionTask, program: Program) -> None:
-    write_atomically(trial.path / "program.json", msgspec.json.encode(program) + b"\n")
-    write_atomically(trial.path / "program.txt", listing(program, task.alphabet) + "\n")
+        notation, search = next(iter(self.induction.searches.items()))
+        parts, selection = split(search.pairs, self.seed), search.selection
+        past = [row for row in self.history if "epochs" in row]
+        arguments = (self.task.alphabet, self.seed, self.folder, past, self.execution)
+        with closing(reward_attempts(parts, *arguments, self.induction.deadline)) as attempts:
+            for row, program in attempts:
+                self._record(row)
+                if program:
+                    selection.add(
+                        [Candidate(program, bits_of(program, search.corpus))], row["machine"]
+                    )
+                if row["verdict"] == "fits" and selection.best and not selection.best.wrong:
+                    break
+        closest = selection.closest
+        is_new = closest and any(
+            closest.attempt == row["machine"] for row in self.history if "epochs" in row
+        )
+        return self.induction.finding(notation, parts[1]) if is_new else None

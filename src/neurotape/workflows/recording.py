@@ -16,11 +16,11 @@ from neurotape.imitation.gymnasium import Lessons
 from neurotape.options import Count
 from neurotape.runs.folder import Row, write_atomically
 from neurotape.workflows.agent_runs import Surroundings, refuse_code_in
+from neurotape.workflows.opening import load
 from neurotape.workflows.run import Run
 from neurotape.workflows.seeds import trial_seeds
 from neurotape.workflows.trained_agent import TrainedAgent
 from neurotape.workflows.trained_imitation import TrainedImitation
-from neurotape.workflows.training import load
 from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout
 

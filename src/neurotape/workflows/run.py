@@ -1,22 +1,21 @@
 """A run as users hold it: scores, answers to new inputs, and fresh evaluation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, NamedTuple
 
-from jaxtyping import PRNGKeyArray
-
-from neurotape.data.alphabet import Alphabet
-from neurotape.errors import UserError
-from neurotape.nvm.trace import Trace
-from neurotape.runs import checkpoint, shift
-from neurotape.runs.compilation import prepare_jax
+from neurotape.errors import NoAnswerError, UserError
 from neurotape.runs.folder import Row, RunFolder
 
 Input = str | Iterable[Any]
+
+
+class Reply(NamedTuple):
+    symbols: list[str] | None
+    text: str = ""
+    doubt: str = ""  # why there is no answer
 
 
 class Run(ABC):
@@ -24,7 +23,6 @@ class Run(ABC):
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.spec = folder, folder.spec
-        prepare_jax()
 
     def __repr__(self) -> str:
         return f"<Run {self.spec.model} {self.spec.task} in {self.path}>"
@@ -32,11 +30,6 @@ class Run(ABC):
     @property
     def path(self) -> Path:
         return self.folder.path
-
-    @property
-    def separator(self) -> str:
-        """What to print between the symbols of an answer."""
-        return " "
 
     @property
     def score(self) -> float:
@@ -69,86 +62,43 @@ class Run(ABC):
     def __call__(self, items: Input, **options: Any) -> list[Any]:
         """The best trial's answer. A list of ints gets ints back."""
         items = items if isinstance(items, str) else list(items)
-        (answer,) = self.answers([items], **options)
+        (reply,) = self.replies([items], **options)
+        if (answer := reply.symbols) is None:
+            raise NoAnswerError(reply.doubt)
         numeric = not isinstance(items, str) and not any(isinstance(each, str) for each in items)
         return [
             int(word) if numeric and word.removeprefix("-").isdecimal() else word for word in answer
         ]
 
-    def answers(self, inputs: Iterable[Input], **options: Any) -> Iterator[list[str]]:
-        """The best trial's answers, in order. Those before a bad input come before its error."""
+    def answers(self, inputs: Iterable[Input], **options: Any) -> Iterator[list[str] | None]:
+        """The best trial's answers, in order, with None where it has none.
+
+        Those before a bad input come before its error.
+        """
+        return (reply.symbols for reply in self.replies(inputs, **options))
+
+    def replies(self, inputs: Iterable[Input], **options: Any) -> Iterator[Reply]:
+        """Like `answers`, with each as text too, or with the reason why there is none."""
         chosen = {name: value for name, value in options.items() if value is not None}
         for name in chosen.keys() - self.answer_options:
             raise UserError(f"{name} does not apply to a run of {self.spec.model}; leave it out")
-        return self._answers(inputs, **chosen)
-
-    def weights(self, seed: int) -> bytes:
-        """A trial's checkpoint."""
-        data = self.folder.trial(seed).checkpoint()
-        if data is None:
-            raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
-        return data
+        return self._replies(inputs, **chosen)
 
     def _finished(self) -> list[Row]:
         if results := self.folder.results():
             return results
         raise UserError(f"no trial has finished yet; first run: neurotape resume {self.path}")
 
-    def _rescored(self, seed: int | None, score: Callable[[int, PRNGKeyArray], Row]) -> Row:
-        """The summary of `score(trial's seed, key)` for each finished trial."""
-        trials = []
-        for trial in self._finished():
-            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
-            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
-            trials.append(timing | score(trial["seed"], key))
-        return self.summary(trials)
-
     def _merit(self, trial: Row) -> tuple[float, ...]:
         return (trial["score"],)
 
     @abstractmethod
-    def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
+    def _replies(self, inputs: Iterable[Input]) -> Iterator[Reply]:
         """It also takes the `answer_options`, by name."""
 
     @abstractmethod
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         """Score every trial afresh, on the run's own task or on other examples."""
-
-
-class ModelRun(Run):
-    """A run that needs only its models' weights, once it is trained."""
-
-    @abstractmethod
-    def model_of(self, seed: int) -> Any:
-        """The weights in a trial's checkpoint, nested as they are there."""
-
-    def export(self, out: Path | str) -> Self:
-        """A copy of the finished trials without the optimiser's state, so several times smaller."""
-        results = self._finished()
-        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
-        for result in results:
-            seed = result["seed"]
-            data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
-            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
-        return type(self)(folder)
-
-
-class MachineRun(Run):
-    """A run whose trials drive a Neural Virtual Machine."""
-
-    answer_options = ("engine", "task")
-
-    def encode(self, items: Input) -> list[int]:
-        words = self.alphabet.split(items) if isinstance(items, str) else map(str, items)
-        return self.alphabet.encode(words)
-
-    @property
-    @abstractmethod
-    def alphabet(self) -> Alphabet: ...
-
-    @abstractmethod
-    def trace(self) -> Trace:
-        """One episode of the best trial, tick by tick."""
 
 
 def in_batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:

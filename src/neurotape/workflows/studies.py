@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from neurotape.errors import UserError
+from neurotape.runs.execution import Execution
 from neurotape.runs.folder import RunFolder, is_taken, read_json, write_atomically, write_json
 from neurotape.runs.progress import say
-from neurotape.runs.spec import FORMAT_VERSION, Spec
-from neurotape.runs.training import Execution, train_runs
+from neurotape.runs.spec import Spec
+from neurotape.runs.training import train_runs
 from neurotape.workflows import capacity
 from neurotape.workflows.agent_runs import refuse_code_in
 from neurotape.workflows.catalogue import build_learner
@@ -18,6 +19,7 @@ from neurotape.workflows.results import Results, gather
 from neurotape.workflows.seeds import trial_seeds
 from neurotape.workflows.study_plan import Cell, plan_runs, read_study
 
+_FORMAT = 1
 _QUICK_TRIALS = 3
 
 
@@ -81,7 +83,7 @@ def reproduce(
     planned = plan_runs(own, overrides, path)
     title = (own.title or path.stem) + " (quick version)" * quick
     heading = Results(title, [], own.about, own.measure, own.threshold, own.figure)
-    record = Record(FORMAT_VERSION, heading, [cell for cell, _ in planned])
+    record = Record(_FORMAT, heading, [cell for cell, _ in planned])
     started = _open(Path(out or Path("runs", path.stem + "-quick" * quick)), record, planned)
     count = sum(len(spec.seeds) for _, spec in planned)
     say(f"{title}: {len(planned)} runs, {count} trials, in {started.path}", quiet=how.quiet)

@@ -19,7 +19,8 @@ from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row
 from neurotape.workflows import agent_runs
 from neurotape.workflows.agent_runs import Surroundings
-from neurotape.workflows.run import Input, ModelRun
+from neurotape.workflows.run import Input
+from neurotape.workflows.trained_run import ModelRun
 from neurotape.worlds import gym
 from neurotape.worlds.pen_strokes import generated
 from neurotape.worlds.world import World

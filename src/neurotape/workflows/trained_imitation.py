@@ -18,7 +18,8 @@ from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row
 from neurotape.workflows import imitation_runs
 from neurotape.workflows.agent_runs import refuse_code_in
-from neurotape.workflows.run import Input, ModelRun
+from neurotape.workflows.run import Input
+from neurotape.workflows.trained_run import ModelRun
 
 
 @final

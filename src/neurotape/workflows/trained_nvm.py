@@ -21,14 +21,17 @@ from neurotape.runs import shift
 from neurotape.runs.folder import Row
 from neurotape.workflows import nvm_runs
 from neurotape.workflows.own_task import gather_tests
-from neurotape.workflows.run import Input, MachineRun, in_batches
+from neurotape.workflows.run import Input, in_batches
+from neurotape.workflows.trained_run import TrainedRun
 
 _BATCH = 64
 _EVALUATION_SETTINGS = ("length", "symbols", "repeats", "holdout", "ticks", "engine")
 
 
 @final
-class TrainedNvm(MachineRun):
+class TrainedNvm(TrainedRun):
+    answer_options = ("engine", "task")
+
     @cached_property
     def learner(self) -> NvmLearner:
         return nvm_runs.build(self.spec)
@@ -79,7 +82,8 @@ class TrainedNvm(MachineRun):
 
     def _episode(self, task: int, items: Input) -> Episode:
         """Answers beyond the trained lengths and symbols would be guesses, so they are refused."""
-        numbers, (lengths, symbols) = self.encode(items), self._known[task]
+        words = self.alphabet.split(items) if isinstance(items, str) else map(str, items)
+        numbers, (lengths, symbols) = self.alphabet.encode(words), self._known[task]
         episode = self.learner.problem.episode(task, numbers)
         if not numbers and 0 not in lengths:
             return episode._replace(ticks=0)  # a blank line stays blank
@@ -136,6 +140,7 @@ class TrainedNvm(MachineRun):
         return replace(problem, parts=(timed_part(name, problem.parts[0].frame, pairs, settings),))
 
     def trace(self) -> Trace:
+        """One episode of the best trial, tick by tick."""
         learner, state = self.learner, self._best
         trained, held_out = learner.table.rows(int(state.turn), len(learner.problem.parts) - 1)
         rows = held_out if len(held_out) else trained

@@ -22,7 +22,8 @@ from neurotape.sequences.tasks.graph_task import GraphTask
 from neurotape.sequences.tasks.task import Lesson, Task
 from neurotape.workflows import sequence_runs
 from neurotape.workflows.own_task import gather_tests
-from neurotape.workflows.run import Input, ModelRun
+from neurotape.workflows.run import Input
+from neurotape.workflows.trained_run import ModelRun
 
 _EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "holdout")
 

@@ -1,16 +1,17 @@
-"""Starting, resuming and opening runs: the Python side of the commands."""
+"""Starting and resuming runs: the Python side of the commands."""
 
 from pathlib import Path
 from typing import Any
 
 from neurotape.errors import TrainingError
+from neurotape.runs.execution import Execution
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.progress import say
-from neurotape.runs.training import Execution, train_runs
+from neurotape.runs.training import train_runs
 from neurotape.workflows import induction, induction_task
 from neurotape.workflows.agent_runs import refuse_code_in
 from neurotape.workflows.catalogue import build_learner, model_named
-from neurotape.workflows.induced import Induced
+from neurotape.workflows.opening import load
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.run import Run
 from neurotape.workflows.seeds import trial_seeds
@@ -59,11 +60,3 @@ def finish(folder: RunFolder, execution: Execution) -> Run:
             "and eval and report use it; try a lower --learning-rate"
         )
     return load(folder.path)
-
-
-def load(path: Path | str) -> Run:
-    """Open a run folder. Nothing in it is executed."""
-    folder = RunFolder(path)
-    if folder.spec.model == induction_task.MODEL:
-        return Induced(folder)
-    return model_named(folder.spec.model).open(folder)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from neurotape.data.notation import Notation
+from neurotape.data.symbols import NEXT, integer, is_in, rank
 from neurotape.nvm.assembly import convention
 from neurotape.nvm.assembly.language import MOST
 from neurotape.nvm.programs.listing import Line, lines, state_name
@@ -24,7 +25,6 @@ from neurotape.nvm.programs.program import (
 )
 from neurotape.nvm.programs.reach import changer, changes_of, named_symbols, reach
 from neurotape.nvm.programs.routines import HALT, ROUTINES, set_up, word
-from neurotape.nvm.programs.symbols import NEXT, integer, is_in, rank
 
 _ORDERS = ("less", "equal", "greater")
 _PRINTABLE = [chr(code) for code in range(32, 127)]

@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from neurotape.blocks import on_the_cpu
 from neurotape.data.alphabet import Alphabet
+from neurotape.data.symbols import BLANK, NEXT, rank
 from neurotape.errors import UserError
 from neurotape.nvm.codec import hadamard_codes, next_power_of_two
 from neurotape.nvm.engine import Engine, halting, one_hot_readings
@@ -25,7 +26,6 @@ from neurotape.nvm.programs.gate_table import STATE, GateTable
 from neurotape.nvm.programs.lowering import Lowered, lower
 from neurotape.nvm.programs.program import Program
 from neurotape.nvm.programs.reach import changes_of, named_symbols, reach
-from neurotape.nvm.programs.symbols import BLANK, NEXT, rank
 from neurotape.nvm.symbolic import SymbolicEngine
 from neurotape.nvm.trace import Trace, record
 

@@ -6,16 +6,16 @@ Users' symbols appear in it only as literals, so that none of them can become co
 from collections.abc import Callable, Iterable, Iterator
 
 from neurotape.data.notation import Notation, read, write
+from neurotape.data.symbols import NEXT, changed, is_in, rank
 from neurotape.nvm.programs.copying import copied
 from neurotape.nvm.programs.interpreter import step_limit
 from neurotape.nvm.programs.listing import state_name
 from neurotape.nvm.programs.program import HEADS, Is, Move, Program, Put, Reader, Rule, Test
 from neurotape.nvm.programs.reach import changes_of
-from neurotape.nvm.programs.symbols import NEXT, changed, is_in, rank
 
 _HEADING = '''"""Learned from examples by neurotape induce.
 
-    python program.py INPUT ...    answers its arguments, or else each line of standard input
+    python program.py INPUT    answers that input, or with none, each line of standard input
 
 It always takes this one program, as `neurotape run --guess` does, even on an input that the
 examples leave open. The blank, which follows the last symbol, is "".
@@ -29,7 +29,7 @@ def answer(text: str) -> str | None:
 _MAIN = """\
 if __name__ == "__main__":
     status = 0
-    for line in sys.argv[1:] or sys.stdin:
+    for line in [" ".join(sys.argv[1:])] if sys.argv[1:] else sys.stdin:
         result = answer(line)
         if result is None:
             print(f"no answer for {line.strip()!r}", file=sys.stderr)

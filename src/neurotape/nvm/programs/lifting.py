@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from neurotape.data.symbols import BLANK, NEXT
 from neurotape.nvm.machine import OUTPUT, PADDING, Pathway, Sense
 from neurotape.nvm.programs.gate_table import LAYERS, REGISTER, Action, GateRule, GateTable
 from neurotape.nvm.programs.program import (
@@ -19,7 +20,6 @@ from neurotape.nvm.programs.program import (
     Store,
     Test,
 )
-from neurotape.nvm.programs.symbols import BLANK, NEXT
 
 # The output layer keeps what the last tick emitted, which a program must store for itself.
 _PREVIOUS: Store = "register2"

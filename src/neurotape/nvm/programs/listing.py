@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from neurotape.data.symbols import BLANK, NEXT, rank
 from neurotape.nvm.programs.program import (
     READERS,
     Compare,
@@ -16,7 +17,6 @@ from neurotape.nvm.programs.program import (
     Step,
     Test,
 )
-from neurotape.nvm.programs.symbols import BLANK, NEXT, rank
 
 _PLACES = {"cell": "tape cell", "table": "table[input]"}
 _NOUNS = ("digit", "letter", "vowel", "consonant")

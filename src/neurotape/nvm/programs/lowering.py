@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from neurotape.data.alphabet import Alphabet
+from neurotape.data.symbols import BLANK, NEXT
 from neurotape.nvm.machine import (
     INPUT,
     OUTPUT,
@@ -19,7 +20,6 @@ from neurotape.nvm.programs.gate_table import LAYERS, STATE, GateRule, GateTable
 from neurotape.nvm.programs.listing import state_name
 from neurotape.nvm.programs.program import HEADS, OUTCOMES, Is, Move, Program, Put, Rule, Test
 from neurotape.nvm.programs.reach import changer, changes_of
-from neurotape.nvm.programs.symbols import BLANK, NEXT
 
 _SILENCE = Pathway(OUTPUT, OUTPUT, load=PADDING)
 _HALT = Pathway(OUTPUT, OUTPUT, load=PADDING, halts=True)

@@ -1,108 +1,219 @@
-"""A finite-state program: rules from what a machine's senses read to the gates that it opens."""
+"""A program as plain data: states, each with rules that test some places and then take steps.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+Every method of search yields this one kind. The machine that it needs follows from the places
+that it names, so a new part of a machine is a new place.
+"""
 
-from neurotape.errors import UserError
-from neurotape.nvm.machine import OUTPUT, Layer, Layout, Machine, Pathway
-from neurotape.nvm.programs.ladder import STATE, state_pathways
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
 
-MAX_STATES = 16
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-Situation = tuple[int, ...]  # a reading for each sense; the first is the state
-Action = tuple[int, ...]  # a choice for each gate; the first is the next state
-Behaviour = dict[Situation, Action]
+from neurotape.data.symbols import BLANK, CHANGE_NAME, CLASS_NAME, is_in
+
+HeadName = Literal["head", "head2", "tape"]
+ReaderName = Literal["input", "input2"]
+# `cell` is the work tape's, under the head `tape`, and starts blank. `table` is the entry for the
+# symbol in `input`, and starts as that symbol. Registers start blank.
+Store = Literal["register", "register2", "register3", "cell", "table"]
+Place = ReaderName | Store
+Relation = Literal["<", "<=", "=", "!=", ">=", ">"]
+
+# For each relation, the outcomes of a comparison that satisfy it: 0 less, 1 equal, 2 greater.
+OUTCOMES: dict[Relation, tuple[int, ...]] = {
+    "<": (0,), "<=": (0, 1), "=": (1,), "!=": (0, 2), ">=": (1, 2), ">": (2,),
+}  # fmt: skip
+HEADS: tuple[HeadName, ...] = ("head", "head2", "tape")
 
 
-class Rule(NamedTuple):
-    when: dict[int, tuple[int, ...]]  # by sense, the readings that it accepts
-    action: Action
+class Reader(Struct, frozen=True, omit_defaults=True):
+    """A place that always holds the symbol under a head.
 
-    @property
-    def state(self) -> int:
-        return self.when[0][0]
+    Its tape has the whole input, the `part` before or after the first `separator`, or the "rest"
+    after the first symbol. Each is padded with blanks to a ring one cell longer than the input.
+    """
+
+    name: ReaderName
+    head: HeadName
+    part: Literal["all", "before", "after", "rest"] = "all"
+    separator: str = BLANK
 
 
-@dataclass(frozen=True)
-class Program:
-    """Exactly one rule fits each situation. It starts in state 0."""
+class Is(Struct, frozen=True, omit_defaults=True, tag="is"):
+    """Whether a place holds one of these symbols, or one of these classes."""
 
-    machine: Machine
-    symbols: int  # counting the padding
-    rules: tuple[Rule, ...]
+    place: Place
+    symbols: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    negated: bool = False
 
     def __post_init__(self) -> None:
-        senses, gates = self.machine.senses, self.machine.gates
-        for when, action in self.rules:
-            fits = 0 in when and len(action) == len(gates) and max(when) < len(senses)
-            if not (fits and all(0 <= c < g.choices for c, g in zip(action, gates, strict=True))):
-                raise UserError("a rule of the program does not fit its machine; induce it again")
+        if not all(re.fullmatch(CLASS_NAME, name) for name in self.classes):
+            raise ValueError("unknown class of symbols")
 
-    @property
-    def layout(self) -> Layout:
-        return Layout(self.machine, self.symbols, addresses=1)
+    def accepts(self, symbol: str) -> bool:
+        inside = symbol in self.symbols or any(is_in(symbol, name) for name in self.classes)
+        return inside != self.negated
+
+
+class Compare(Struct, frozen=True, tag="compare"):
+    """The order of two places' symbols, or of two heads' cells, of which the blank is the last."""
+
+    left: Place | HeadName
+    relation: Relation
+    right: Place | HeadName
+
+    def __post_init__(self) -> None:
+        if (self.left in HEADS) != (self.right in HEADS):
+            raise ValueError("a head can be compared only with a head")
+
+
+class Put(Struct, frozen=True, omit_defaults=True, tag="put"):
+    """Emit or store the symbol in `source` after a `change`; with no source, this `symbol`.
+
+    Emitting a blank emits nothing.
+    """
+
+    target: Store | Literal["output"]
+    source: Place | None = None
+    symbol: str = BLANK
+    change: str = ""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(CHANGE_NAME, self.change):
+            raise ValueError("unknown change of a symbol")
+
+
+class Move(Struct, frozen=True, omit_defaults=True, tag="move"):
+    """Move a head right by so many cells, or left if negative, round the ring.
+
+    One that `stops` goes no further right than the blank, and no further left than the first
+    cell. One that `rewinds` starts from the first cell.
+    """
+
+    head: HeadName
+    by: Annotated[int, Meta(ge=-1000, le=1000)]
+    stops: bool = False
+    rewinds: bool = False
+
+
+Test = Is | Compare
+Step = Put | Move
+
+
+class Rule(Struct, frozen=True):
+    state: Annotated[int, Meta(ge=0)]
+    tests: tuple[Test, ...]
+    steps: tuple[Step, ...]  # taken in turn, each seeing what those before it did
+    then: Annotated[int, Meta(ge=0)] | None  # the next state; None halts
+
+
+READERS = (Reader("input", "head"), Reader("input2", "head2"))
+
+
+class Program(Struct, frozen=True):
+    """It starts in state 0, with every head on the first cell, and takes the first rule of its
+    state whose tests all hold. If none does, it has no answer.
+
+    `alphabet` is the examples' symbols, in order. The change "next" steps through these and the
+    input's.
+    """
+
+    rules: tuple[Rule, ...]
+    alphabet: tuple[str, ...]
+    readers: tuple[Reader, Reader] = READERS
+
+    def __post_init__(self) -> None:
+        if tuple(reader.name for reader in self.readers) != ("input", "input2"):
+            raise ValueError("the readers must be input and input2")
+        if not {0, *(rule.then or 0 for rule in self.rules)} <= set(self.states):
+            raise ValueError("a state has no rules")
 
     @property
     def states(self) -> list[int]:
         return sorted({rule.state for rule in self.rules})
 
-    def opened(self, action: Action) -> list[tuple[Pathway, bool]]:
-        """The pathways that an action opens, the state's aside, and whether each is to learn."""
-        pairs = list(zip(self.machine.gates, action, strict=True))[1:]
-        return [(gate.pathways[0 if gate.learns else c], gate.learns) for gate, c in pairs if c]
+    def parts(self) -> set[str]:
+        """The places and heads that it uses."""
+        names = {name for rule in self.rules for name in _names(rule)}
+        names |= {"input"} if "table" in names else set()
+        names |= {"tape"} if "cell" in names else set()
+        return names | {reader.head for reader in self.readers if reader.name in names}
 
-    def halts(self, action: Action) -> bool:
-        return any(pathway.halts for pathway, _ in self.opened(action))
 
-    def trimmed(self) -> "Program":
-        """The same program on a machine with only what it uses."""
-        old = self.machine
-        used = {pathway for rule in self.rules for pathway, _ in self.opened(rule.action)}
-        used |= {pathway for pathway in old.pathways if pathway.halts}
-        sensed = sorted({sense for rule in self.rules for sense in rule.when})
-        senses = tuple(old.senses[sense] for sense in sensed)
-        names = {OUTPUT, old.heads[0].register}
-        names |= {name for p in used for name in (p.target, p.source)}
-        names |= {name for sense in senses for name in (sense.layer, sense.other) if name}
-        heads = tuple(head for head in old.heads if head.register in names)
-        names |= {head.address for head in heads}
-        idle = {old.incoming(name)[0] for name in names if old.incoming(name)}
-        kept = Machine(
-            tuple(layer for layer in old.layers if layer.name in names),
-            tuple(p for p in old.pathways if p in used | idle or p.target == STATE),
-            senses,
-            heads,
+def _names(rule: Rule) -> Iterator[str]:
+    for test in rule.tests:
+        yield from [test.place] if isinstance(test, Is) else [test.left, test.right]
+    for step in rule.steps:
+        yield from (
+            [step.head] if isinstance(step, Move) else filter(None, [step.target, step.source])
         )
-        machine = with_states(kept, max(len(self.states), 2))
-
-        def translate(rule: Rule) -> Rule:
-            opened = self.opened(rule.action)
-            choices = [
-                next((i + learns for i, p in enumerate(g.pathways) if (p, learns) in opened), 0)
-                for g in machine.gates[1:]
-                for learns in [g.learns]
-            ]
-            when = {sensed.index(sense): readings for sense, readings in rule.when.items()}
-            return Rule(when, (rule.action[0], *choices))
-
-        return Program(machine, self.symbols, tuple(map(translate, self.rules)))
 
 
-def with_states(machine: Machine, states: int) -> Machine:
-    others = (pathway for pathway in machine.pathways if pathway.target != STATE)
-    layers = (Layer(STATE, states), *machine.layers[1:])
-    return replace(machine, layers=layers, pathways=(*state_pathways(states), *others))
+def emitting(symbols: Iterable[str]) -> tuple[Step, ...]:
+    return tuple(Put("output", symbol=symbol) for symbol in symbols)
 
 
-def renumbered(steps: Iterable[tuple[Situation, Action]], program: Program) -> Behaviour:
-    """Number the states in order of first use, and close the other gates when halting."""
-    numbers: dict[int, int] = {0: 0}
-    behaviour = {}
-    for situation, action in steps:
-        state = numbers.setdefault(situation[0], len(numbers))
-        if program.halts(action):
-            action = (situation[0], action[1], *[0] * (len(action) - 2))
-        following = numbers.setdefault(action[0], len(numbers))
-        behaviour[state, *situation[1:]] = (following, *action[1:])
-    return behaviour
+def tidied(program: Program) -> Program:
+    """The same behaviour in fewer states, numbered in order of first mention.
+
+    A state that tests nothing is folded into the rules that enter it, and identical states merge.
+    """
+    by_state: dict[int, list[Rule]] = {}
+    for rule in program.rules:
+        by_state.setdefault(rule.state, []).append(rule)
+    by_state = {state: [_folded(r, by_state) for r in rules] for state, rules in by_state.items()}
+    first = by_state[0][0]
+    start = first.then if not (first.tests or first.steps) and first.then is not None else 0
+    # Moore's algorithm: split groups of states until each group's rules are alike.
+    group = dict.fromkeys(by_state, 0)
+    while True:
+        numbers: dict[object, int] = {}
+        finer = {
+            state: numbers.setdefault(
+                tuple((r.tests, r.steps, None if r.then is None else group[r.then]) for r in rules),
+                len(numbers),
+            )
+            for state, rules in by_state.items()
+        }
+        if finer == group:
+            break
+        group = finer
+    order, number, rules = [start], {group[start]: 0}, []
+    for state in order:
+        for rule in by_state[state]:
+            if rule.then is not None and group[rule.then] not in number:
+                number[group[rule.then]] = len(order)
+                order.append(rule.then)
+            then = None if rule.then is None else number[group[rule.then]]
+            rules.append(replace(rule, state=number[group[state]], then=then))
+    return replace(program, rules=tuple(rules))
+
+
+def _folded(rule: Rule, by_state: dict[int, list[Rule]]) -> Rule:
+    steps, then, passed = list(rule.steps), rule.then, {rule.state}
+    while then is not None and then not in passed and not by_state[then][0].tests:
+        passed.add(then)
+        steps += by_state[then][0].steps
+        then = by_state[then][0].then
+    while then is None and steps and getattr(steps[-1], "target", None) != "output":
+        steps.pop()
+    return Rule(rule.state, rule.tests, tuple(_joined(steps)), then)
+
+
+def _joined(steps: Iterable[Step]) -> list[Step]:
+    """Successive moves of one head, as one where that is the same."""
+    joined: list[Step] = []
+    for step in steps:
+        last = joined[-1] if joined else None
+        if isinstance(step, Move) and isinstance(last, Move) and step.head == last.head:
+            alike = step.stops == last.stops and (not step.stops or step.by * last.by > 0)
+            if step.rewinds or alike or not last.by:
+                joined.pop()
+                if not step.rewinds:
+                    step = replace(step, by=last.by + step.by, rewinds=last.rewinds)
+        if isinstance(step, Put) or step.by or step.rewinds:
+            joined.append(step)
+    return joined

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
+from neurotape.data.symbols import BLANK, NEXT, changed, rank
 from neurotape.nvm.programs.program import Is, Program, Put
-from neurotape.nvm.programs.symbols import BLANK, NEXT, changed, rank
 
 _FROM_INPUT = ("input", "input2", "table")
 _FROM_BLANK = ("register", "register2", "register3", "cell", "output")

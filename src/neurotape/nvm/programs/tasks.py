@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, final
 
 from neurotape.data.alphabet import Alphabet
+from neurotape.data.notation import Notation
 
 Items = Sequence[int]
 ZERO, ONE, PLUS = 1, 2, 3  # the numbers of the symbols "0", "1" and "+"
@@ -20,6 +21,7 @@ class Rule(ABC):
     symbols: int
 
     usual_symbols: ClassVar[int] = 9
+    notation: ClassVar[Notation] = "words"
 
     @property
     def alphabet(self) -> Alphabet:
@@ -30,6 +32,11 @@ class Rule(ABC):
 
     def accepts(self, items: Items) -> bool:
         return True
+
+    def takes(self, symbols: Sequence[str]) -> bool:
+        """Whether a user's input has the right form. Symbols that it lacks do not count."""
+        known = self.alphabet.symbols
+        return self.accepts([known.index(own) + 1 if own in known else 0 for own in symbols])
 
     def random_input(self, length: int, rng: random.Random) -> Items:
         return rng.choices(range(1, self.symbols + 1), k=length)
@@ -140,6 +147,7 @@ def _add(*numbers: Items) -> Items:
 
 class Binary(Rule):
     usual_symbols = 2
+    notation = "spaced characters"
 
     @property
     def alphabet(self) -> Alphabet:

@@ -1,0 +1,1 @@
+"""The search for the simplest program that explains some examples."""

@@ -1,0 +1,147 @@
+"""The attempts of a search, cheapest first, and when each is worth making.
+
+Each does a fixed amount of work, so the outcome depends on the seed and not on the machine, unless
+time runs out.
+"""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from neurotape.data.examples import Pair
+from neurotape.data.symbols import rank
+from neurotape.nvm.programs.search.corpus import Candidate, Corpus
+from neurotape.nvm.programs.search.passes import in_one_pass
+from neurotape.nvm.programs.search.probes import probes_for
+from neurotape.nvm.programs.search.selection import EXCEPTION_BITS, Fit, Selection, wrong_among
+from neurotape.nvm.programs.search.slices.method import Slicer
+from neurotape.nvm.programs.settings import Method
+
+_MOST_EXAMPLES, _MOST_CELLS = 2000, 60_000
+_FEWEST_FOR_TABLES = 20
+
+
+class Search:
+    """The search on one reading of the examples. It works on a sample, if there are many."""
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        seed: int,
+        *,
+        deadline: float,
+        cores: int,
+        required: Sequence[Pair] = (),
+    ) -> None:
+        self.pairs, self.seed, self.deadline, self.cores = pairs, seed, deadline, cores
+        alphabet = sorted({s for items, answer in pairs for s in items + answer}, key=rank)
+        room = min(_MOST_EXAMPLES, _MOST_CELLS // (1 + max(len(items) for items, _ in pairs)))
+        sample = pairs if len(pairs) <= room else random.Random(seed).sample(list(pairs), room)
+        sample = list(dict.fromkeys([*required, *sample]))
+        probes = probes_for([items for items, _ in sample], seed)
+        self.corpus = Corpus(sample, probes, tuple(alphabet))
+        self.selection = Selection(self.corpus)
+
+    def expired(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def make(self, attempt: "Attempt") -> None:
+        self.selection.add(attempt.propose(self), attempt.name)
+
+    @cached_property
+    def _wide(self) -> Slicer:
+        return Slicer(self.corpus, wide=True)
+
+    @cached_property
+    def _narrow(self) -> Slicer:
+        return Slicer(self.corpus, wide=False)
+
+    def joins(self, *, wide: bool) -> list[Candidate]:
+        return (self._wide if wide else self._narrow).joins(self.selection.margin)
+
+    def trees(self) -> list[Candidate]:
+        return self._narrow.trees(self.seed, EXCEPTION_BITS, self.selection.margin, self.expired)
+
+    def enumerate(self, budget: int, *, exceptions: bool = False) -> list[Candidate]:
+        if exceptions and not self.selection.most_wrong:
+            return []
+        # Numba takes longer to import than the first attempts take to run.
+        from neurotape.nvm.programs.search.enumeration.method import Enumerator
+
+        price = 2 * EXCEPTION_BITS if exceptions else None
+        enumerator = Enumerator(self.corpus, self.seed + budget, price)
+        limits = self.selection.ceiling, self.selection.margin
+        return enumerator.run(budget, *limits, self.cores, self.expired)
+
+    def one_way(self, states: int | None = None) -> list[Candidate]:
+        """By state merging; or with so many states, by the exact gradient."""
+        from neurotape.nvm.programs.search.one_way.gradient import exact_gradient
+        from neurotape.nvm.programs.search.one_way.merging import merge_states
+
+        if len(self.pairs) < _FEWEST_FOR_TABLES:
+            return []
+        if states is None:
+            learn = partial(merge_states, deadline=self.deadline)
+        else:
+            learn = partial(exact_gradient, seed=self.seed, states=states, deadline=self.deadline)
+        found = []
+        for candidate in in_one_pass(learn, self.pairs, self.corpus):
+            found.append(candidate)
+            exact = next(wrong_among(candidate.program, self.corpus.pairs), None) is None
+            if exact and self.selection.accepts(Fit(candidate, 0, "")):
+                break
+        return found
+
+
+class Attempt(NamedTuple):
+    name: str
+    method: Method
+    propose: Callable[[Search], list[Candidate]]
+    wanted: Callable[[Selection], bool]
+
+
+def _beats(bits: float) -> Callable[[Selection], bool]:
+    """For an attempt that seldom finds a program of fewer bits."""
+    return lambda selection: selection.best is None or selection.best.bits >= bits
+
+
+def unsettled(selection: Selection) -> bool:
+    """Whether there is yet no exact program that is short, or far shorter than its outputs."""
+    best = selection.best
+    if best is None or best.wrong or best.candidate.bounded:
+        return True
+    return best.bits > 40 and (
+        len(selection.corpus.pairs) < 50 or 5 * best.bits > selection.data_bits
+    )
+
+
+def _inexact(selection: Selection) -> bool:
+    best = selection.best
+    return best is None or bool(best.wrong) or best.candidate.bounded
+
+
+def _lacking(selection: Selection) -> bool:
+    """Nothing is usable, and there are examples enough to vouch for a large program."""
+    best = selection.best
+    return (best is None or best.candidate.bounded) and len(selection.corpus.pairs) >= 20
+
+
+ATTEMPTS = (
+    Attempt("slices", "slices", lambda search: search.joins(wide=False), _inexact),
+    Attempt("small programs", "enumeration", lambda search: search.enumerate(10**6), _beats(10)),
+    Attempt("state merging", "merging", Search.one_way, unsettled),
+    Attempt("more slices", "slices", lambda search: search.joins(wide=True), unsettled),
+    Attempt("slices chosen by tests", "slices", Search.trees, unsettled),
+    Attempt("larger programs", "enumeration", lambda search: search.enumerate(10**7), unsettled),
+    Attempt(
+        "small programs with exceptions",
+        "enumeration",
+        lambda search: search.enumerate(4 * 10**6, exceptions=True),
+        _inexact,
+    ),
+    Attempt("exact gradient", "gradient", lambda search: search.one_way(16), _inexact),
+    Attempt("large programs", "enumeration", lambda search: search.enumerate(10**8), _lacking),
+    Attempt("exact gradient, more states", "gradient", lambda search: search.one_way(48), _lacking),
+)

@@ -1,0 +1,1 @@
+"""Every small program on a machine, cheapest first."""

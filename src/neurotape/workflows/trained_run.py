@@ -1,0 +1,67 @@
+"""Runs whose trials are trained weights."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from jaxtyping import PRNGKeyArray
+
+from neurotape.errors import UserError
+from neurotape.runs import checkpoint, shift
+from neurotape.runs.compilation import prepare_jax
+from neurotape.runs.folder import Row, RunFolder
+from neurotape.workflows.run import Input, Reply, Run
+
+
+class TrainedRun(Run):
+    def __init__(self, folder: RunFolder) -> None:
+        super().__init__(folder)
+        prepare_jax()
+
+    @property
+    def separator(self) -> str:
+        """What to print between the symbols of an answer."""
+        return " "
+
+    def weights(self, seed: int) -> bytes:
+        """A trial's checkpoint."""
+        data = self.folder.trial(seed).checkpoint()
+        if data is None:
+            raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
+        return data
+
+    def _rescored(self, seed: int | None, score: Callable[[int, PRNGKeyArray], Row]) -> Row:
+        """The summary of `score(trial's seed, key)` for each finished trial."""
+        trials = []
+        for trial in self._finished():
+            key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
+            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
+            trials.append(timing | score(trial["seed"], key))
+        return self.summary(trials)
+
+    def _replies(self, inputs: Iterable[Input], **options: Any) -> Iterator[Reply]:
+        return (Reply(own, self.separator.join(own)) for own in self._answers(inputs, **options))
+
+    @abstractmethod
+    def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
+        """It also takes the `answer_options`, by name."""
+
+
+class ModelRun(TrainedRun):
+    """A run that needs only its models' weights, once it is trained."""
+
+    @abstractmethod
+    def model_of(self, seed: int) -> Any:
+        """The weights in a trial's checkpoint, nested as they are there."""
+
+    def export(self, out: Path | str) -> Self:
+        """A copy of the finished trials without the optimiser's state, so several times smaller."""
+        results = self._finished()
+        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
+        for result in results:
+            seed = result["seed"]
+            data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
+            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
+        return type(self)(folder)
