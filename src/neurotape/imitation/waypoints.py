@@ -31,7 +31,7 @@ class Waypoints:
     """Each lies in any direction from where the body is when it appears."""
 
     def __init__(self, body: Body, skills: Policy | None, count: int, hold: int) -> None:
-        self.crowd, self._skills, self._hold = Crowd(body, count), jax.device_put(skills), hold
+        self.crowd, self._skills, self._hold = Crowd(body, count), skills, hold
         self._standing, self.goals = Starts.standing(body), np.zeros((count, 3))
         self._offered, self._waited = np.zeros((2, count), int)
         # What the last step reached, and where it led, even if a new episode then began.

@@ -15,12 +15,12 @@ from neurotape.data.symbols import rank
 from neurotape.nvm.programs.search.corpus import Candidate, Corpus
 from neurotape.nvm.programs.search.passes import in_one_pass
 from neurotape.nvm.programs.search.probes import probes_for
-from neurotape.nvm.programs.search.selection import EXCEPTION_BITS, Fit, Selection, wrong_among
+from neurotape.nvm.programs.search.selection import Selection, wrong_among
 from neurotape.nvm.programs.search.slices.method import Slicer
 from neurotape.nvm.programs.settings import Method
 
 _MOST_EXAMPLES, _MOST_CELLS = 2000, 60_000
-_FEWEST_FOR_TABLES = 20
+_FEWEST_FOR_TABLES, _STATES = 20, 32
 
 
 class Search:
@@ -62,7 +62,9 @@ class Search:
         return (self._wide if wide else self._narrow).joins(self.selection.margin)
 
     def trees(self) -> list[Candidate]:
-        return self._narrow.trees(self.seed, EXCEPTION_BITS, self.selection.margin, self.expired)
+        return self._narrow.trees(
+            self.seed, self.selection.exception_bits, self.selection.margin, self.expired
+        )
 
     def enumerate(self, budget: int, *, exceptions: bool = False) -> list[Candidate]:
         if exceptions and not self.selection.most_wrong:
@@ -70,27 +72,29 @@ class Search:
         # Numba takes longer to import than the first attempts take to run.
         from neurotape.nvm.programs.search.enumeration.method import Enumerator
 
-        price = 2 * EXCEPTION_BITS if exceptions else None
+        price = self.selection.exception_bits if exceptions else None
         enumerator = Enumerator(self.corpus, self.seed + budget, price)
         limits = self.selection.ceiling, self.selection.margin
         return enumerator.run(budget, *limits, self.cores, self.expired)
 
-    def one_way(self, states: int | None = None) -> list[Candidate]:
-        """By state merging; or with so many states, by the exact gradient."""
+    def one_way(self, restart: int | None = None) -> list[Candidate]:
+        """By state merging; or, given the number of a restart, by the exact gradient."""
         from neurotape.nvm.programs.search.one_way.gradient import exact_gradient
         from neurotape.nvm.programs.search.one_way.merging import merge_states
 
         if len(self.pairs) < _FEWEST_FOR_TABLES:
             return []
-        if states is None:
+        if restart is None:
             learn = partial(merge_states, deadline=self.deadline)
         else:
-            learn = partial(exact_gradient, seed=self.seed, states=states, deadline=self.deadline)
+            learn = partial(
+                exact_gradient, seed=self.seed + restart, states=_STATES, deadline=self.deadline
+            )
         found = []
         for candidate in in_one_pass(learn, self.pairs, self.corpus):
             found.append(candidate)
             exact = next(wrong_among(candidate.program, self.corpus.pairs), None) is None
-            if exact and self.selection.accepts(Fit(candidate, 0, "")):
+            if exact and candidate.bits < len(self.pairs):
                 break
         return found
 
@@ -108,13 +112,11 @@ def _beats(bits: float) -> Callable[[Selection], bool]:
 
 
 def unsettled(selection: Selection) -> bool:
-    """Whether there is yet no exact program that is short, or far shorter than its outputs."""
+    """Whether there is yet no exact program that is too short to have memorised examples."""
     best = selection.best
     if best is None or best.wrong or best.candidate.bounded:
         return True
-    return best.bits > 40 and (
-        len(selection.corpus.pairs) < 50 or 5 * best.bits > selection.data_bits
-    )
+    return best.bits > max(40, len(selection.corpus.pairs) / 2)
 
 
 def _inexact(selection: Selection) -> bool:
@@ -141,7 +143,7 @@ ATTEMPTS = (
         lambda search: search.enumerate(4 * 10**6, exceptions=True),
         _inexact,
     ),
-    Attempt("exact gradient", "gradient", lambda search: search.one_way(16), _inexact),
+    Attempt("exact gradient", "gradient", lambda search: search.one_way(0), _inexact),
     Attempt("large programs", "enumeration", lambda search: search.enumerate(10**8), _lacking),
-    Attempt("exact gradient, more states", "gradient", lambda search: search.one_way(48), _lacking),
+    Attempt("exact gradient, again", "gradient", lambda search: search.one_way(1), _lacking),
 )

@@ -24,6 +24,8 @@ class Candidate(NamedTuple):
     bits: float  # its description length
     # Whether it spells out each length in turn, and so says nothing of longer inputs.
     bounded: bool = False
+    # Whether it is one slice at most, which too short an input can only shorten.
+    plain: bool = False
 
 
 class SymbolSet(NamedTuple):
@@ -92,7 +94,10 @@ class Corpus:
         common = [symbol for symbol, _ in self.presence.most_common(_MOST_LITERALS)]
         marks = [s for s in self.presence if len(s) == 1 and not s.isalnum()][:_MOST_LITERALS]
         bits = dict.fromkeys(common, 2 + math.log2(len(self.presence) or 1))
-        bits |= dict.fromkeys(marks, 1 + math.log2(len(marks) or 1))
+        total = sum(self.presence[mark] for mark in marks)
+        for mark in marks:
+            count = self.presence[mark]
+            bits[mark] = 1 + math.log2(total / count) + math.log2(len(self.pairs) / count)
         return [self.symbol_set(Is("input", (symbol,)), bits[symbol]) for symbol in bits]
 
     @cached_property

@@ -17,9 +17,8 @@ from neurotape.nvm.programs.search.corpus import Candidate, Corpus
 from neurotape.nvm.programs.search.probes import separates
 from neurotape.nvm.programs.solution import Solution
 
-EXCEPTION_BITS = 12.0
+_EXCEPTION_BITS = 9.0
 MARGIN = 3.0  # a program this many bits longer than the best is still its rival
-_EXACT_PREMIUM = 2.0  # an exact program wins until it is this many times an exception's price
 _CHANCE_BITS = 10.0
 _LEAST_ACCURACY = 0.6
 _MOST_RIVALS, _MOST_JUDGED = 24, 60
@@ -29,10 +28,7 @@ class Fit(NamedTuple):
     candidate: Candidate
     wrong: int
     attempt: str  # which proposed it
-
-    @property
-    def bits(self) -> float:
-        return self.candidate.bits + _EXACT_PREMIUM * EXCEPTION_BITS * self.wrong
+    bits: float  # with its exceptions'
 
 
 def wrong_among(program: Program, pairs: Iterable[Pair]) -> Iterator[int]:
@@ -59,6 +55,11 @@ class Selection:
         return MARGIN + 8 / max(len(self.corpus.pairs) - 1, 1)
 
     @cached_property
+    def exception_bits(self) -> float:
+        """Higher when examples are few, since then one that differs is likelier a case than noise."""
+        return _EXCEPTION_BITS + 150 / len(self.corpus.pairs)
+
+    @cached_property
     def most_wrong(self) -> int:
         """The exceptions that leave a rule surely right on most inputs, and better than none."""
         count = len(self.corpus.pairs)
@@ -75,7 +76,8 @@ class Selection:
                 self._judged.add(candidate.program)
                 if self._halts(candidate.program):
                     wrong = sum(1 for _ in wrong_among(candidate.program, self.corpus.pairs))
-                    self.fits.append(Fit(candidate, wrong, attempt))
+                    bits = candidate.bits + wrong * self.exception_bits
+                    self.fits.append(Fit(candidate, wrong, attempt, bits))
 
     def _halts(self, program: Program) -> bool:
         run = Interpreter(program)
@@ -109,7 +111,8 @@ class Selection:
         outcomes = [(run(items), answer) for items, answer in pairs]
         for outcome, answer in outcomes:
             tested |= outcome.events if outcome.output == answer else set()
-        if fit.wrong:  # it is known to be a rule of thumb, so only a rule that none took is doubted
+        # With exceptions it is known to be a rule of thumb, so only an unused rule is doubted.
+        if fit.wrong or fit.candidate.plain:
             ways = [(blank, cut) for blank in (False, True) for cut in (False, True)]
             tested = {(rule, *way) for rule, _, _ in tested for way in ways}
         lengths = {len(items) for items, _ in pairs}

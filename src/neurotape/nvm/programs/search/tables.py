@@ -63,7 +63,9 @@ def bits_of(program: Program, corpus: Corpus) -> float:
     """The description length of a program whose method keeps no count of its own."""
     emitted = {symbol for _, answer in corpus.pairs for symbol in answer}
     constant, jump = math.log2(len(emitted) or 1), math.log2(len(program.states))
-    named = (len(t.symbols) for rule in program.rules for t in rule.tests if isinstance(t, Is))
+    tests = [test for rule in program.rules for test in rule.tests if isinstance(test, Is)]
+    known = len(corpus.presence) + 1
+    named = (math.log2(math.comb(known, min(len(test.symbols), known))) for test in tests)
     puts = [step for rule in program.rules for step in rule.steps if isinstance(step, Put)]
     steps = sum(1 if step.source else constant for step in puts)
     return 2 * len(program.parts()) + len(program.rules) * (1 + jump) + sum(named) + steps

@@ -85,7 +85,8 @@ class _Writer:
             self.loop((found, (Move(head, int(back)),)), ((), (Move(head, seek.by),)))
             self.do(Move(head, seek.by * (seek.kind == "past"), stops=True))
 
-    def tree(self, tree: Tree) -> None:
+    def tree(self, tree: Tree, looking: int = -1) -> None:
+        """`looking` is the look whose symbol is under the head already."""
         if tree.join is not None:
             for piece in map(self.pieces.describe, tree.join.pieces):
                 self.do(*emitting([piece])) if isinstance(piece, str) else self.slice(piece)
@@ -93,25 +94,29 @@ class _Writer:
             return
         assert tree.condition and self.conditions
         look, test, other, _ = tree.condition
-        self.look(self.conditions.looks[look])
+        if look != looking:
+            self.look(self.conditions.looks[look])
         if isinstance(test, str):
             self.do(Put("register2", "input"))
             self.look(self.conditions.looks[other])
         yes, no, state = self.new_state(), self.new_state(), self.state
         holds = Compare("register2", test, "input") if isinstance(test, str) else test
         self.rules.append(Rule(state, (holds,), (), yes))
-        if self.exact and isinstance(test, Is) and set(test.symbols) - {BLANK}:
+        following = tree.children[1].condition
+        if other < 0 and following and following.look == look and following.other < 0:
+            no = state  # more tests of the same symbol are more rules of this state
+        elif self.exact and isinstance(test, Is) and set(test.symbols) - {BLANK}:
             seen = self.conditions.seen[look][: len(tree.examples)][tree.children[1].examples]
             rest = tuple(self.pieces.corpus.symbols[number] for number in np.unique(seen))
             # Neither side is the usual one, so any other symbol meets a rule that is untested.
             if len(rest) <= 2 * len(test.symbols):
                 self.rules.append(Rule(state, (Is("input", rest),), (), no))
-        self.rules.append(Rule(state, (), (), no))
+        self.rules += [Rule(state, (), (), no)] * (no != state)
         at = self.at
         for self.state, child in zip((yes, no), tree.children, strict=True):
             # A leaf starts afresh, so that leaves with the same join come to share their states.
             self.at = {"head2": at["head2"]} | ({} if child.join else at)
-            self.tree(child)
+            self.tree(child, look if other < 0 else other)
 
     def look(self, look: Look) -> None:
         self.go("head", look.route)

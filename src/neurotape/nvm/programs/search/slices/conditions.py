@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from neurotape.nvm.programs.search.corpus import Corpus
 from neurotape.nvm.programs.search.slices.positions import Positions, Route
 
 _LOOKS, _COMPARED, _MOST_CONDITIONS = 120, 14, 5000
+_LOOKS_WITH_SETS, _MOST_COMMON = 70, 60
+_NEAR_BITS, _FAR_BITS = -1.0, 2.0
+_LOOK_WEIGHT = 1.3  # many looks are about as cheap, so the best of them may fit by chance
 
 
 class Look(NamedTuple):
@@ -34,14 +38,17 @@ class Conditions:
         self.corpus = corpus
         rows, examples = np.arange(len(corpus.inputs)), len(corpus.pairs)
         looks: dict[bytes, tuple[Look, float, np.ndarray]] = {}
+        cells: dict[bytes, np.ndarray] = {}
         for position in np.argsort(positions.bits, kind="stable"):
             for before in (False, True):
                 seen = corpus.inputs[rows, positions.cells[position] - before]
                 if len(looks) < _LOOKS and (seen[:examples] != seen[0]).any():
                     look = Look(positions.routes[position], before)
                     looks.setdefault(seen.tobytes(), (look, positions.bits[position], seen))
+                    cells.setdefault(seen.tobytes(), positions.cells[position] - before)
         self.looks = [look for look, _, _ in looks.values()]
-        self.look_bits = [bits for _, bits, _ in looks.values()]
+        self.look_bits = [_LOOK_WEIGHT * bits for _, bits, _ in looks.values()]
+        self._cells = np.array(list(cells.values())).reshape(len(cells), len(rows))[:, :examples]
         self.seen = [seen for _, _, seen in looks.values()]
         found: dict[bytes, tuple[Condition, np.ndarray]] = {}
         for condition, holds in sorted(self._all(), key=lambda own: own[0].bits):
@@ -49,6 +56,8 @@ class Conditions:
                 found.setdefault(np.packbits(holds ^ holds[0]).tobytes(), (condition, holds))
         self.all = [condition for condition, _ in found.values()]
         self.bits: Float[np.ndarray, " conditions"] = np.array([own.bits for own in self.all])
+        self.look_of = np.array([-1 if own.other >= 0 else own.look for own in self.all], int)
+        self.savings = cache(self._savings)
         self.holds: Bool[np.ndarray, "conditions examples"] = np.array(
             [holds[:examples] for _, holds in found.values()], bool
         ).reshape(-1, examples)
@@ -73,11 +82,46 @@ class Conditions:
             ]
         return found
 
+    def _savings(self, near: int) -> Float[np.ndarray, " looks+1"]:
+        """The bits that each look saves just after the look `near`, as rules tend to be local.
+
+        The last is for comparisons, which save nothing.
+        """
+        if near < 0:
+            return np.zeros(len(self.looks) + 1)
+        apart = np.abs(self._cells - self._cells[near][None])
+        adjacent = (apart == 1).mean(axis=1) > 0.9
+        bits = np.array(self.look_bits)
+        prices = np.where(adjacent, np.minimum(bits, _NEAR_BITS), bits + _FAR_BITS)
+        prices[near] = _NEAR_BITS
+        return np.append(bits - prices, -_FAR_BITS)
+
+    @cached_property
+    def _commonest(self) -> Int[np.ndarray, " common"]:
+        counts = np.bincount(self.corpus.inputs[: len(self.corpus.pairs)].ravel())
+        return np.argsort(-counts, kind="stable")[:_MOST_COMMON]
+
+    @cached_property
+    def common(self) -> Int[np.ndarray, "looks examples"]:
+        """What the cheapest looks see, as a place among the commonest symbols, or just past them."""
+        places = np.full(len(self.corpus.symbols), len(self._commonest))
+        places[self._commonest] = np.arange(len(self._commonest))
+        return places[np.array(self.seen[:_LOOKS_WITH_SETS])[:, : len(self.corpus.pairs)]]
+
+    @cached_property
+    def naming_bits(self) -> Float[np.ndarray, "looks common+1"]:
+        """The bits to name a look, and so many of the symbols that it sees."""
+
+        def bits(seen: int, count: int) -> float:
+            return 2 + math.log2(math.comb(seen, count) * count) if 0 < count < seen else math.inf
+
+        sizes = range(len(self._commonest) + 1)
+        named = [[bits(len(set(own)), count) for count in sizes] for own in self.common.tolist()]
+        return np.array(named) + np.array(self.look_bits[: len(named)])[:, None]
+
     def among(
-        self, look: int, symbols: Int[np.ndarray, " symbols"], of: int
+        self, look: int, common: Int[np.ndarray, " symbols"]
     ) -> tuple[Condition, Bool[np.ndarray, " examples"]]:
-        """Whether a look finds one of some symbols, chosen from `of` that it could."""
-        names = tuple(self.corpus.symbols[number] for number in sorted(symbols))
-        bits = self.look_bits[look] + 2 + math.log2(math.comb(of, len(names)) * len(names))
-        holds = np.isin(self.seen[look][: len(self.corpus.pairs)], symbols)
-        return Condition(look, Is("input", names), bits=bits), holds
+        """Whether a look sees one of these of the commonest symbols."""
+        names = tuple(self.corpus.symbols[number] for number in sorted(self._commonest[common]))
+        return Condition(look, Is("input", names)), np.isin(self.common[look], common)

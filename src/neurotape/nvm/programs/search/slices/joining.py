@@ -10,7 +10,7 @@ from jaxtyping import Bool, Int
 
 from neurotape.nvm.programs.search.slices.pieces import Pieces
 
-_MOST_PIECES, _EDGES, _PLACES = 2500, 24, 4
+_MOST_PIECES, _ALIKE, _EDGES, _PLACES = 2500, 8, 24, 4
 _AGAIN_BITS, _ONWARDS_BITS, _CONSTANT_BITS = 1.5, 0.5, 1.0
 _MOST_GUIDES = 12
 _MOST_EXPANSIONS = 1500
@@ -32,7 +32,10 @@ def cheapest_joins(
     texts, lengths = (
         np.stack(own, axis=1) for own in zip(*(pieces.in_row(usable, r) for r in rows), strict=True)
     )
-    kept = np.flatnonzero(lengths.any(axis=1))[:_MOST_PIECES]
+    # Many pieces make the same texts here. A few of each leave room for dearer ones that differ.
+    effects = texts @ np.arange(1, 2 * len(rows), 2, dtype=np.uint64) ** np.uint64(9)
+    kept = np.flatnonzero(lengths.any(axis=1) & (_places_among_equals(effects) < _ALIKE))
+    kept = kept[:_MOST_PIECES]
     usable, texts, lengths = usable[kept], texts[kept], lengths[kept]
     at, goal = np.array(rows), pieces.output_lengths[list(rows)]
     constant_bits = _CONSTANT_BITS + pieces.corpus.symbol_bits
@@ -95,11 +98,16 @@ def _prices(
 
 def _varied(bits: np.ndarray, progress: np.ndarray, count: int) -> list[int]:
     """The cheapest few edges of each length, so that short pieces do not crowd out long ones."""
-    order = np.lexsort((bits, -progress))
-    ahead = -progress[order]
-    place = np.arange(len(order)) - np.searchsorted(ahead, ahead)
-    chosen = order[place < count]
+    order = np.argsort(bits, kind="stable")
+    chosen = order[_places_among_equals(progress[order]) < count]
     return chosen[np.argsort(bits[chosen] - progress[chosen] / 2, kind="stable")[:_EDGES]].tolist()
+
+
+def _places_among_equals(values: np.ndarray) -> Int[np.ndarray, " values"]:
+    """For each value, how many equal ones come before it."""
+    order, places = np.argsort(values, kind="stable"), np.empty(len(values), int)
+    places[order] = np.arange(len(order)) - np.searchsorted(values[order], values[order])
+    return places
 
 
 def joins_for_all(

@@ -51,7 +51,7 @@ class Slicer:
             )
             trees = grower.grow(self._every)
             found += [tree for tree in trees if not tree.wrong or price == exception_bits]
-            if not trees[0].wrong or trees[0].wrong > 10:
+            if not trees[0].wrong or trees[0].wrong > 3:
                 break
         found = [tree for tree in found if tree.wrong or _explains(tree)]
         if exact := next((tree for tree in found if not tree.wrong), None):
@@ -73,7 +73,8 @@ class Slicer:
         counts = set(self._counts(tree))
         longest = max(len(items) for items, _ in self.corpus.pairs)
         bounded = len(counts - {0}) >= 4 and max(counts) >= longest - 2
-        return Candidate(compiled(tree, self.pieces, conditions), float(tree.bits), bounded)
+        plain = tree.join is not None and len({own for own in tree.join.pieces if own >= 0}) <= 1
+        return Candidate(compiled(tree, self.pieces, conditions), float(tree.bits), bounded, plain)
 
     def _counts(self, tree: Tree) -> Iterator[int]:
         """How far from an end of the input each fixed position lies."""

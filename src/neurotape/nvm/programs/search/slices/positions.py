@@ -78,7 +78,7 @@ class Positions:
 
 
 def count_bits(count: int) -> float:
-    return 2 + 1.2 * math.log2(count)
+    return 2 + 1.2 * math.log2(count) + max(count - 8, 0) / 2
 
 
 def _seeks(

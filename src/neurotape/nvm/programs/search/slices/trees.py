@@ -1,7 +1,6 @@
 """Decision trees with a join at each leaf, chosen by description length with exceptions."""
 
 import itertools
-import math
 import random
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -18,7 +17,7 @@ Examples = Bool[np.ndarray, " examples"]
 _SEEDS, _FEW, _WELL_ATTESTED = 120, 16, 12
 _MOST_JOINS, _MOST_LABELS = 300, 24
 _DEEPEST, _BRANCH_BITS, _SHARED_BITS = 12, 1.0, 1.0
-_RIVALS = 12
+_RIVALS, _LARGEST_SET = 12, 14
 
 
 class Tree(NamedTuple):
@@ -94,7 +93,7 @@ class Grower:
         self.exception_bits, self.margin, self.expired = exception_bits, margin, expired
         self._few = right.shape[1] <= 3 * _FEW
         self._prices: dict[int, np.ndarray] = {}
-        self._grown: dict[tuple[bytes, int], list[Tree]] = {}
+        self._grown: dict[tuple[bytes, int, int], list[Tree]] = {}
 
     def total(self, tree: Tree) -> float:
         return tree.bits + self.exception_bits * tree.wrong
@@ -108,27 +107,32 @@ class Grower:
             def price(join: Join) -> float:
                 common = (own for own in set(join.pieces) if own in shared)
                 saved = sum(constant if own < 0 else self.pieces.bits[own] - 1 for own in common)
-                return max(join.bits - saved, _SHARED_BITS + join.bits / 4)
+                return max(join.bits - saved, _SHARED_BITS + join.bits / 2)
 
             self._prices[default] = np.array([price(join) for join in self.joins])
             if default >= 0:
                 self._prices[default][default] = 0
         return self._prices[default]
 
-    def grow(self, examples: Examples, default: int = -1, depth: int = 0) -> list[Tree]:
+    def grow(
+        self, examples: Examples, default: int = -1, near: int = -1, depth: int = 0
+    ) -> list[Tree]:
         """The best tree for these examples, and those nearly as good."""
-        key = examples.tobytes(), default
+        key = examples.tobytes(), default, near
         if key not in self._grown:
-            self._grown[key] = self._grow(examples, default, depth)
+            self._grown[key] = self._grow(examples, default, near, depth)
         return self._grown[key]
 
-    def _grow(self, examples: Examples, default: int, depth: int) -> list[Tree]:
+    def _grow(self, examples: Examples, default: int, near: int, depth: int) -> list[Tree]:
         wrong, prices = (~self.right[:, examples]).sum(axis=1), self.prices(default)
         best = int(np.argmin(prices + self.exception_bits * wrong))
         trees = [Tree(prices[best], int(wrong[best]), examples, self.joins[best])]
         hopeful = wrong[best] and depth < (3 if self._few else _DEEPEST) and not self.expired()
-        for condition, holds in self._splits(examples, best, depth) if hopeful else ():
-            yes, no = (self.grow(examples & side, best, depth + 1) for side in (holds, ~holds))
+        for condition, holds in self._splits(examples, best, near, depth) if hopeful else ():
+            yes, no = (
+                self.grow(examples & side, best, condition.look, depth + 1)
+                for side in (holds, ~holds)
+            )
             for pair in [*((own, no[0]) for own in yes), *((yes[0], own) for own in no[1:])]:
                 bits = prices[best] + _BRANCH_BITS + condition.bits + pair[0].bits + pair[1].bits
                 errors = pair[0].wrong + pair[1].wrong
@@ -150,21 +154,25 @@ class Grower:
         return labels
 
     def _splits(
-        self, examples: Examples, default: int, depth: int
+        self, examples: Examples, default: int, near: int, depth: int
     ) -> list[tuple[Condition, Examples]]:
         conditions, labels = self.conditions, self._labels(examples, default)
         if labels.max() < 1 or not conditions.all:
             return []
         holds = conditions.holds[:, examples].astype(np.float32)
         one_hot = (labels[:, None] == np.arange(labels.max() + 1)[None]).astype(np.float32)
-        sizes = holds.sum(axis=1)
-        price = np.where((sizes > 0) & (sizes < len(labels)), conditions.bits, np.inf)
+        sizes, savings = holds.sum(axis=1), conditions.savings(near)
+        bits = conditions.bits - savings[conditions.look_of]
+        price = np.where((sizes > 0) & (sizes < len(labels)), bits, np.inf)
         scores = _split_bits(holds @ one_hot, one_hot.sum(axis=0)) + price
+
+        def priced(index: int) -> tuple[Condition, Examples]:
+            return conditions.all[index]._replace(bits=bits[index]), conditions.holds[index]
+
         ranked = [
-            (scores[index], conditions.all[index], conditions.holds[index])
-            for index in np.argsort(scores, kind="stable")[:3]
+            (scores[index], *priced(index)) for index in np.argsort(scores, kind="stable")[:3]
         ]
-        ranked += self._learned_sets(examples, one_hot)
+        ranked += self._learned_sets(examples, one_hot, savings)
         ranked.sort(key=lambda own: own[0])
         chosen = [own[1:] for own in ranked[: 2 if depth < 4 else 1] if own[0] < np.inf]
         # Where one more split would finish the job, the labels' ambiguity need not mislead.
@@ -175,33 +183,41 @@ class Grower:
             price = price + leaves.min(axis=1)
         tried = _RIVALS if self._few and depth == 0 else 1 + self._few
         for index in np.argsort(price, kind="stable")[:tried]:
-            new = all(conditions.all[index] != condition for condition, _ in chosen)
+            new = all(priced(index)[0] != condition for condition, _ in chosen)
             if new and price[index] < np.inf and (depth < 4 or not chosen):
-                chosen.append((conditions.all[index], conditions.holds[index]))
+                chosen.append(priced(index))
         return chosen
 
     def _learned_sets(
-        self, examples: Examples, one_hot: Float[np.ndarray, "chosen labels"]
+        self,
+        examples: Examples,
+        one_hot: Float[np.ndarray, "chosen labels"],
+        savings: Float[np.ndarray, " looks"],
     ) -> Iterator[tuple[float, Condition, Examples]]:
-        """For each look, the symbols that most favour one label, as many as pay for themselves."""
-        labels, totals = one_hot.shape[1], one_hot.sum(axis=0)
-        rows, columns = np.nonzero(one_hot)
-        for look, seen in enumerate(self.conditions.seen[:40]):
-            symbols, which = np.unique(seen[: len(examples)][examples][rows], return_inverse=True)
-            if not 3 < len(symbols) <= 200:
-                continue
-            counts = np.bincount(which * labels + columns, minlength=len(symbols) * labels)
-            counts = counts.reshape(-1, labels)
-            shares = (counts + totals[None] / totals.sum()) / (counts.sum(axis=1)[:, None] + 1)
-            keys = np.concatenate([-shares[:, :4], shares[:, :1]], axis=1)
-            order = np.argsort(keys, axis=0, kind="stable")[: len(symbols) // 2]
-            naming = [math.log2(math.comb(len(symbols), n + 1)) for n in range(len(order))]
-            scores = _split_bits(counts[order].cumsum(axis=0), totals) + np.array(naming)[:, None]
-            size, label = np.unravel_index(scores[1:].argmin(), scores[1:].shape)
-            condition, holds = self.conditions.among(
-                look, symbols[order[: size + 2, label]], len(symbols)
-            )
-            yield scores[size + 1, label] - naming[size + 1] + condition.bits, condition, holds
+        """The best tests of several symbols: at each look, those that most favour one label."""
+        conditions, totals = self.conditions, one_hot.sum(axis=0)
+        seen, naming = conditions.common[:, examples], conditions.naming_bits
+        (rows, labels), shape = np.nonzero(one_hot), (len(seen), naming.shape[1], len(totals))
+        places = np.ravel_multi_index(
+            (np.arange(len(seen))[:, None], seen[:, rows], labels[None]), shape
+        )
+        counts = np.bincount(places.ravel(), minlength=np.prod(shape)).reshape(shape)
+        counts = counts[:, :-1].astype(np.float32)  # the last stands for all rare symbols
+        sizes = counts.sum(axis=2, keepdims=True)
+        shares = (counts + totals[None, None] / totals.sum()) / (sizes + 1)
+        keys = np.where(sizes, np.concatenate([-shares[..., :4], shares[..., :1]], axis=2), np.inf)
+        order = np.argsort(keys, axis=1, kind="stable")[:, :_LARGEST_SET]
+        inside = counts[np.arange(len(seen))[:, None, None], order].cumsum(axis=1)
+        bits = naming[:, 1 : order.shape[1] + 1] - savings[: len(seen), None]
+        scores = _split_bits(inside, totals) + bits[..., None]
+        scores[
+            (inside.sum(axis=3) == totals.sum()) | (np.take_along_axis(keys, order, 1) == np.inf)
+        ] = np.inf
+        scores[:, 0] = np.inf
+        for look in np.argsort(scores.min(axis=(1, 2)), kind="stable")[:2].tolist():
+            size, label = np.unravel_index(scores[look].argmin(), scores[look].shape)
+            condition, holds = conditions.among(look, order[look, : size + 1, label])
+            yield scores[look, size, label], condition._replace(bits=bits[look, size]), holds
 
 
 def _split_bits(
