@@ -112,12 +112,7 @@ def test_a_model_scores_as_it_did(name, recorded):
 
 
 @having("resumed", RESUMED)
-def test_an_interrupted_trial_ends_as_it_would_have(name, recorded, request):
-    if name == "steer":
-        reason = "Waypoints puts its skills on the device while a checkpoint's shape is traced"
-        request.applymarker(
-            pytest.mark.xfail(reason=reason, raises=jax.errors.UnexpectedTracerError, strict=True)
-        )
+def test_an_interrupted_trial_ends_as_it_would_have(name, recorded):
     before = metrics("run", 1)
     summary = neurotape.resume("run", **HERE).summary()
     after = metrics("run", 1)

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
-from neurotape.errors import UserError
+from neurotape.errors import NoAnswerError, UserError
 
 if TYPE_CHECKING:
     from neurotape.workflows.computer import Result
@@ -35,6 +35,7 @@ def asm(
     neurons: Annotated[int | None, Parameter(help="Use random codes, this wide.")] = None,
     noise: Annotated[float | None, Parameter(help="Added to each neuron's input.")] = None,
     seed: Annotated[int | None, Parameter(help="Of random codes and noise.")] = None,
+    guess: flags.Guess = None,
     as_json: flags.Json = False,
 ) -> None:
     """Assemble programs into a neural network's weights, and run it."""
@@ -42,6 +43,8 @@ def asm(
         raise UserError("give a file of assembly; docs/assembly.md has the language")
     first = dict(pair for given in values or [] for pair in _pairs(given, "--set", "r0=true"))
     preloaded = _by_address(cell, "--cell"), _by_address(bind, "--bind")
+    if input is not None and not guess and start is None:
+        _ask_its_run(files[0], input)
     from neurotape.workflows.computer import Computer, NoOutputError, ProgramError
 
     named = [*first, *(name for own in preloaded for row in own.values() for name in row)]
@@ -69,6 +72,17 @@ def asm(
         print(*(f"{name} = {symbol}" for name, symbol in result.registers.items()), sep="\n")
     else:
         print(result.text)
+
+
+def _ask_its_run(file: Path, text: str) -> None:
+    """An induced program has no answer where its run has none: only the run knows its rivals."""
+    if file.name == "program.nvm" and file.with_name("run.json").exists():
+        from neurotape.workflows.opening import load
+
+        try:
+            load(file.parent)(text)
+        except NoAnswerError as error:
+            raise NoAnswerError(f"no answer: {error}; --guess runs the program anyway") from None
 
 
 def _pairs(text: str, flag: str, example: str) -> list[tuple[str, str]]:

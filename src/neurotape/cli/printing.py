@@ -93,7 +93,7 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         print(f"{cut:,} episodes did not end, and were cut off.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
-    if summary.get("advice"):
+    if "advice" in summary:
         print(summary["advice"])
     _print_folder(summary)
 

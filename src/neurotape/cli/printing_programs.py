@@ -1,6 +1,7 @@
 """What `induce` found, or how it scored, in words."""
 
 import shlex
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,10 +43,14 @@ def _print_search(trial: Mapping[str, Any]) -> None:
     else:
         cut = ", when time ran out" * trial.get("out_of_time", False)
         closest = " The closest:" if trial["program"] else ""
+        if trial["program"] and not trial["mistakes"]:
+            closest = " This one is too long for so few examples to vouch for:"
         print(f"No program fits, after {trial['attempts']} attempts in {seconds}{cut}.{closest}")
     if trial["program"]:
         legend = trial.get("legend")
-        print(f"\n{trial['program']}\n" + (f"\n({legend})" if legend else ""))
+        print(
+            f"\n{trial['program']}\n" + (f"\n{textwrap.fill(f'({legend})', 100)}" if legend else "")
+        )
 
 
 def _print_verdict(trial: Mapping[str, Any]) -> None:

@@ -81,14 +81,12 @@ class _Trial:
         if self.history and self.history[-1]["verdict"] == "fits":
             self.history.pop()
         self.started = time.monotonic() - (self.history[-1]["seconds"] if self.history else 0)
-        self.readings = self.task.readings(seed)
+        readings, workers = self.task.readings(seed), execution.workers
         self.induction = Induction(
-            {key: [(own.input, own.output) for own in each] for key, each in self.readings.items()},
+            {key: [(own.input, own.output) for own in each] for key, each in readings.items()},
             seed,
             deadline=self.started + self.task.settings.time_limit,
-            cores=max(execution.workers, 1)
-            if execution.workers is not None
-            else os.cpu_count() or 1,
+            cores=(os.cpu_count() if workers is None else workers) or 1,
             cross_check=self.task.rule is None,
         )
 
@@ -134,7 +132,7 @@ class _Trial:
 
         notation, search = next(iter(self.induction.searches.items()))
         parts, selection = split(search.pairs, self.seed), search.selection
-        past = [row for row in self.history if "epochs" in row]
+        past, before = [row for row in self.history if "epochs" in row], selection.closest
         arguments = (self.task.alphabet, self.seed, self.folder, past, self.execution)
         with closing(reward_attempts(parts, *arguments, self.induction.deadline)) as attempts:
             for row, program in attempts:
@@ -145,8 +143,4 @@ class _Trial:
                     )
                 if row["verdict"] == "fits" and selection.best and not selection.best.wrong:
                     break
-        closest = selection.closest
-        is_new = closest and any(
-            closest.attempt == row["machine"] for row in self.history if "epochs" in row
-        )
-        return self.induction.finding(notation, parts[1]) if is_new else None
+        return None if selection.closest is before else self.induction.finding(notation, parts[1])

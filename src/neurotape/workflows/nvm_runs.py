@@ -86,7 +86,3 @@ def _describe(task: Problem, settings: Settings) -> str:
         f"Machine: layers {', '.join(layer.name for layer in machine.layers)}; "
         f"{machine.actions} gate settings a tick; {task.ticks} ticks; {settings.engine} engine."
     )
-
-
-def has_own_examples(spec: Spec) -> bool:
-    return bool(OwnTask.load(spec.task_data).examples)

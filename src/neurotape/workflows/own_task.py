@@ -26,6 +26,7 @@ from neurotape.data.notation import Notation
 from neurotape.data.readings import Reading, Split, readings_of, split_rows, training_reading
 from neurotape.errors import UserError, unknown
 from neurotape.nvm.machine import Machine
+from neurotape.runs.spec import Spec
 
 Function = Callable[[list[Any]], Iterable[Any]]
 Pairs = Iterable[tuple[Iterable[Any], Iterable[Any]]]
@@ -47,6 +48,10 @@ class OwnTask:
             return msgspec.json.decode(text or "{}", type=OwnTask)
         except msgspec.DecodeError as error:
             raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
+
+
+def has_own_examples(spec: Spec) -> bool:
+    return bool(OwnTask.load(spec.task_data).examples)
 
 
 def gather_readings(

@@ -20,7 +20,7 @@ from neurotape.nvm.trace import Trace, record
 from neurotape.runs import shift
 from neurotape.runs.folder import Row
 from neurotape.workflows import nvm_runs
-from neurotape.workflows.own_task import gather_tests
+from neurotape.workflows.own_task import gather_tests, has_own_examples
 from neurotape.workflows.run import Input, in_batches
 from neurotape.workflows.trained_run import TrainedRun
 
@@ -39,6 +39,10 @@ class TrainedNvm(TrainedRun):
     @property
     def alphabet(self) -> Alphabet:
         return self.learner.problem.alphabet
+
+    @property
+    def learned_from_examples(self) -> bool:
+        return has_own_examples(self.spec)
 
     @property
     def separator(self) -> str:
@@ -121,7 +125,7 @@ class TrainedNvm(TrainedRun):
         return NvmLearner(problem, settings)
 
     def _resized(self, settings: Settings) -> Problem:
-        if nvm_runs.has_own_examples(self.spec):
+        if has_own_examples(self.spec):
             for size in nvm_runs.TASK_SIZES:
                 if getattr(settings, size) != getattr(self.learner.settings, size):
                     raise UserError(f"this run's examples fix the {size}; give another file")

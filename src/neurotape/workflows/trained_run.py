@@ -1,7 +1,7 @@
 """Runs whose trials are trained weights."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,7 @@ from neurotape.errors import UserError
 from neurotape.runs import checkpoint, shift
 from neurotape.runs.compilation import prepare_jax
 from neurotape.runs.folder import Row, RunFolder
+from neurotape.workflows.results import SOLVED
 from neurotape.workflows.run import Input, Reply, Run
 
 
@@ -21,9 +22,23 @@ class TrainedRun(Run):
         prepare_jax()
 
     @property
+    def learned_from_examples(self) -> bool:
+        """Whether from a user's own, and not from a built-in task or an environment."""
+        return False
+
+    @property
     def separator(self) -> str:
         """What to print between the symbols of an answer."""
         return " "
+
+    def summary(self, trials: Sequence[Row] | None = None) -> Row:
+        summary = super().summary(trials)
+        if self.learned_from_examples and summary["score"] < SOLVED:
+            summary["advice"] = (
+                "If a rule lies behind these examples, `neurotape induce` on the same file is "
+                "likelier to find it, and says how far to trust it."
+            )
+        return summary
 
     def weights(self, seed: int) -> bytes:
         """A trial's checkpoint."""

@@ -21,7 +21,7 @@ from neurotape.sequences.tasks import lists
 from neurotape.sequences.tasks.graph_task import GraphTask
 from neurotape.sequences.tasks.task import Lesson, Task
 from neurotape.workflows import sequence_runs
-from neurotape.workflows.own_task import gather_tests
+from neurotape.workflows.own_task import gather_tests, has_own_examples
 from neurotape.workflows.run import Input
 from neurotape.workflows.trained_run import ModelRun
 
@@ -35,6 +35,10 @@ class TrainedSequences(ModelRun):
     @cached_property
     def learner(self) -> SequenceLearner:
         return sequence_runs.build(self.spec)
+
+    @property
+    def learned_from_examples(self) -> bool:
+        return has_own_examples(self.spec)
 
     @property
     def separator(self) -> str:

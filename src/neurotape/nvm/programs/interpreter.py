@@ -108,7 +108,7 @@ class Interpreter:
             if index is None:
                 index = chosen[key] = self._choose(state, values)  # type: ignore[arg-type]
             if index < 0:
-                return Outcome(None, events, f"the program has no rule for {values[0]!r} there")
+                return Outcome(None, events, _no_rule(values[0]))
             blank, cut = not values[0], False
             for moves, target, source, symbol, change in all_steps[index]:
                 if moves:  # then the last three are the distance, stops and rewinds
@@ -142,6 +142,10 @@ class Interpreter:
             if state is None:
                 return Outcome(tuple(output), events)
         return Outcome(None, events, f"the program did not halt within {limit:,} steps")
+
+
+def _no_rule(symbol: str) -> str:
+    return f"no example shows what to do with {repr(symbol) if symbol else 'the end'} there"
 
 
 def _decoded(step: Step) -> tuple[bool, int, int, Any, Any]:

@@ -7,7 +7,7 @@ time runs out.
 import random
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from neurotape.data.examples import Pair
@@ -50,21 +50,13 @@ class Search:
     def make(self, attempt: "Attempt") -> None:
         self.selection.add(attempt.propose(self), attempt.name)
 
-    @cached_property
-    def _wide(self) -> Slicer:
-        return Slicer(self.corpus, wide=True)
-
-    @cached_property
-    def _narrow(self) -> Slicer:
-        return Slicer(self.corpus, wide=False)
-
     def joins(self, *, wide: bool) -> list[Candidate]:
-        return (self._wide if wide else self._narrow).joins(self.selection.margin)
+        return Slicer(self.corpus, wide=wide).joins(self.selection.margin)
 
     def trees(self) -> list[Candidate]:
-        return self._narrow.trees(
-            self.seed, self.selection.exception_bits, self.selection.margin, self.expired
-        )
+        # Scanning for a letter would pass for a change of ending, until a word has two.
+        slicer, selection = Slicer(self.corpus, wide=False, letters=False), self.selection
+        return slicer.trees(self.seed, selection.exception_bits, selection.margin, self.expired)
 
     def enumerate(self, budget: int, *, exceptions: bool = False) -> list[Candidate]:
         if exceptions and not self.selection.most_wrong:
@@ -124,6 +116,10 @@ def _inexact(selection: Selection) -> bool:
     return best is None or bool(best.wrong) or best.candidate.bounded
 
 
+def _far_from_exact(selection: Selection) -> bool:
+    return _inexact(selection) and _beats(60)(selection)
+
+
 def _lacking(selection: Selection) -> bool:
     """Nothing is usable, and there are examples enough to vouch for a large program."""
     best = selection.best
@@ -143,7 +139,7 @@ ATTEMPTS = (
         lambda search: search.enumerate(4 * 10**6, exceptions=True),
         _inexact,
     ),
-    Attempt("exact gradient", "gradient", lambda search: search.one_way(0), _inexact),
+    Attempt("exact gradient", "gradient", lambda search: search.one_way(0), _far_from_exact),
     Attempt("large programs", "enumeration", lambda search: search.enumerate(10**8), _lacking),
     Attempt("exact gradient, again", "gradient", lambda search: search.one_way(1), _lacking),
 )

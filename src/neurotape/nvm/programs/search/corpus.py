@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from neurotape.data.examples import Pair, Symbols
 from neurotape.data.symbols import BLANK, TEXT_CLASSES, changed, integer, rank
@@ -48,7 +48,6 @@ class Corpus:
         rows = [*(items + answer for items, answer in pairs), *probes.every]
         self.symbols = sorted({BLANK, *(symbol for row in rows for symbol in row)}, key=rank)
         self.numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
-        self.symbol_bits = math.log2(len(self.symbols))
 
     def encode(self, rows: Sequence[Symbols]) -> Int[np.ndarray, "rows cells"]:
         """Padded with at least one blank."""
@@ -70,6 +69,14 @@ class Corpus:
     def presence(self) -> Counter[str]:
         """How many inputs hold each symbol."""
         return Counter(s for items, _ in self.pairs for s in dict.fromkeys(items))
+
+    @cached_property
+    def constant_bits(self) -> Float[np.ndarray, " symbols"]:
+        """The bits to name each symbol, by how many outputs hold it."""
+        counts = np.full(len(self.symbols), 0.5)
+        for row in self.outputs:
+            counts[np.unique(row[row > 0])] += 1
+        return np.log2(counts.sum() / counts)
 
     @cached_property
     def is_numeric(self) -> bool:

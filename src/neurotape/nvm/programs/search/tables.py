@@ -12,10 +12,7 @@ Action = tuple[tuple[Step, ...], int | None]  # steps, and the next state
 
 
 def table_rules(state: int, table: Mapping[str, Action], corpus: Corpus) -> list[Rule]:
-    """A symbol that the table lacks gets the commonest action.
-
-    Unless most symbols share that, it does so by a last rule that no example has tested.
-    """
+    """A symbol that the table lacks is treated as most are, or if none is usual, has no rule."""
     groups: dict[Action, list[str]] = {}
     for symbol, action in _generalised(table, corpus).items():
         groups.setdefault(action, []).append(symbol)
@@ -25,9 +22,9 @@ def table_rules(state: int, table: Mapping[str, Action], corpus: Corpus) -> list
     usual, seen = max(groups, key=lambda action: len(groups[action])), set(table) - {BLANK}
     tests = {action: _test(symbols, seen, corpus) for action, symbols in groups.items()}
     singled_out = sum(len(test.symbols) for action, test in tests.items() if action != usual)
-    if len(groups[usual]) > 2 * singled_out:
-        del tests[usual]
-    rules += [Rule(state, (test,), *action) for action, test in tests.items()]
+    if len(groups[usual]) <= 2 * singled_out:
+        return rules + [Rule(state, (test,), *action) for action, test in tests.items()]
+    rules += [Rule(state, (test,), *action) for action, test in tests.items() if action != usual]
     return [*rules, Rule(state, (), *usual)]
 
 

@@ -99,7 +99,7 @@ class Conditions:
     @cached_property
     def _commonest(self) -> Int[np.ndarray, " common"]:
         counts = np.bincount(self.corpus.inputs[: len(self.corpus.pairs)].ravel())
-        return np.argsort(-counts, kind="stable")[:_MOST_COMMON]
+        return 1 + np.argsort(-counts[1:], kind="stable")[:_MOST_COMMON]
 
     @cached_property
     def common(self) -> Int[np.ndarray, "looks examples"]:

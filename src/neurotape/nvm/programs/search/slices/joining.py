@@ -38,7 +38,7 @@ def cheapest_joins(
     kept = kept[:_MOST_PIECES]
     usable, texts, lengths = usable[kept], texts[kept], lengths[kept]
     at, goal = np.array(rows), pieces.output_lengths[list(rows)]
-    constant_bits = _CONSTANT_BITS + pieces.corpus.symbol_bits
+    constant_bits = _CONSTANT_BITS + pieces.corpus.constant_bits
     levels: dict[int, dict[tuple[int, ...], list[Join]]] = {0: {(0,) * len(rows): [Join(0, ())]}}
     waiting, last, expansions = [0], int(goal.sum()), 0
 
@@ -71,7 +71,7 @@ def cheapest_joins(
                         reach(ends[fits[edge]].tolist(), Join(float(bits[edge]), grown))
                 if symbols[0] and (symbols == symbols[0]).all():
                     grown = (*join.pieces, -int(symbols[0]))
-                    reach((start + 1).tolist(), Join(join.bits + constant_bits, grown))
+                    reach((start + 1).tolist(), Join(join.bits + constant_bits[symbols[0]], grown))
     finished = [join for joins in levels.get(last, {}).values() for join in joins]
     return _within(finished, count, margin, ceiling)
 

@@ -14,20 +14,20 @@ from neurotape.nvm.programs.search.slices.pieces import Pieces
 from neurotape.nvm.programs.search.slices.positions import Positions
 from neurotape.nvm.programs.search.slices.trees import Grower, Tree, gather_joins
 
-_RIVALS = 16
+_RIVALS, _NARROW = 16, 120
 _FOUND_BY_CHANCE = 3.0  # a test may cost this many more bits than the choices that it explains
 
 
 class Slicer:
-    def __init__(self, corpus: Corpus, *, wide: bool) -> None:
+    def __init__(self, corpus: Corpus, *, wide: bool, letters: bool = True) -> None:
         self.corpus = corpus
-        self.positions = Positions(corpus, 600 if wide else 120)
+        self.positions = Positions(corpus, 600 if wide else _NARROW, letters=letters)
         self.pieces = Pieces(corpus, self.positions, 200_000 if wide else 20_000)
         self._every = np.ones(len(corpus.pairs), bool)
 
     @cached_property
     def conditions(self) -> Conditions:
-        return Conditions(self.corpus, self.positions)
+        return Conditions(self.corpus, Positions(self.corpus, _NARROW, letters=True))
 
     def joins(self, margin: float) -> list[Candidate]:
         found = joins_for_all(self.pieces, self._every, _RIVALS, margin)

@@ -44,7 +44,7 @@ class Pieces:
 
     def __init__(self, corpus: Corpus, positions: Positions, most: int) -> None:
         self.corpus, self.positions = corpus, positions
-        self.bodies, self._tables, body_bits = _bodies(corpus)
+        self.bodies, self._tables, body_bits = _bodies(corpus, positions.literals)
         spans = _spans(positions, most)
         styles = np.concatenate([body_bits, body_bits + _BACKWARDS_BITS]) + _PIECE_BITS
         low, high = 0.0, 100.0
@@ -159,17 +159,18 @@ def _spans(positions: Positions, most: int) -> Float[np.ndarray, "spans 5"]:
 
 
 def _bodies(
-    corpus: Corpus,
+    corpus: Corpus, literals: list[SymbolSet]
 ) -> tuple[list[Body], Int[np.ndarray, "bodies symbols"], Float[np.ndarray, " bodies"]]:
     """Each with what it makes of every symbol, where 0 drops it."""
     same = np.arange(len(corpus.symbols))
     plain = [(Put("output", "input"), same, 0.0)]
     plain += [(Put("output", "input", change=c.name), c.table, c.bits) for c in corpus.changes]
     constants = [
-        (Put("output", symbol=symbol), corpus.numbers[symbol], corpus.symbol_bits)
+        (Put("output", symbol=symbol), number, corpus.constant_bits[number])
         for symbol, _ in corpus.novel.most_common(_REPLACEMENTS)
+        for number in [corpus.numbers[symbol]]
     ]
-    sets = [*corpus.literals, *corpus.classes]
+    sets = [*literals, *corpus.classes]
     sets += [SymbolSet(replace(t, negated=True), ~m, bits) for t, m, bits in corpus.classes]
     found = [(Body(put), table, bits) for put, table, bits in plain]
     found += [(Body(put), np.full_like(same, n), _CASE_BITS + bits) for put, n, bits in constants]

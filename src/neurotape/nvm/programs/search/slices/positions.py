@@ -17,7 +17,7 @@ from neurotape.nvm.programs.search.corpus import Corpus, SymbolSet
 
 START, END = 0, 1  # the numbers of the two positions that take no move
 _LONGEST_COUNT, _MOST_SCANNED = 16, 14
-_REPEAT_BITS = 2.5
+_REPEAT_BITS, _RECOUNT_BITS = 2.5, 2.5
 
 
 class Seek(NamedTuple):
@@ -40,10 +40,12 @@ class Route(NamedTuple):
 class Positions:
     """Of routes that agree on every example and probe, only the cheapest is kept."""
 
-    def __init__(self, corpus: Corpus, expansions: int) -> None:
+    def __init__(self, corpus: Corpus, expansions: int, *, letters: bool) -> None:
+        """Without `letters`, no move or slice singles out one letter."""
+        self.literals = [s for s in corpus.literals if letters or not s.test.symbols[0].isalpha()]
         inputs = corpus.inputs
         lengths, rows = (inputs > 0).sum(axis=1), np.arange(len(inputs))
-        self.seeks, tables = _seeks(corpus, lengths)
+        self.seeks, tables = _seeks(corpus, self.literals, lengths)
         self.routes, bits = [Route(START), Route(END)], [1.0, 1.5]
         cells = [np.zeros(len(inputs), np.int16), lengths.astype(np.int16)]
         numbers = {own.tobytes(): number for number, own in enumerate(cells)}
@@ -56,8 +58,7 @@ class Positions:
             route, reached = self.routes[parent], {parent: 0.0}
             for index, child in enumerate(tables[:, rows, cells[parent]]):
                 seek = self.seeks[index]
-                again = seek.test and route.seeks and seek.test == route.seeks[-1].test
-                price = min(seek.bits, _REPEAT_BITS) if again else seek.bits
+                price = _price(seek, route.seeks[-1]) if route.seeks else seek.bits
                 number = numbers.setdefault(child.tobytes(), len(cells))
                 if number == len(cells):
                     cells.append(child)
@@ -77,23 +78,34 @@ class Positions:
         self.links = np.array(links).reshape(-1, 4)
 
 
-def count_bits(count: int) -> float:
+def _price(seek: Seek, previous: Seek) -> float:
+    """Scanning again for the same thing is likely. Counting there and back is not."""
+    if seek.test and seek.test == previous.test:
+        return min(seek.bits, _REPEAT_BITS)
+    return seek.bits + _RECOUNT_BITS * (
+        seek.kind == previous.kind == "count" and seek.by * previous.by < 0
+    )
+
+
+def _count_bits(count: int) -> float:
     return 2 + 1.2 * math.log2(count) + max(count - 8, 0) / 2
 
 
 def _seeks(
-    corpus: Corpus, lengths: Int[np.ndarray, " rows"]
+    corpus: Corpus, literals: list[SymbolSet], lengths: Int[np.ndarray, " rows"]
 ) -> tuple[list[Seek], Int[np.ndarray, "seeks rows cells"]]:
     """Every move, and where it leads from each position of each row."""
     inputs, ends = corpus.inputs, lengths[:, None]
     cells = np.arange(inputs.shape[1])[None]
-    longest = min(lengths[: len(corpus.pairs)].max(), _LONGEST_COUNT)
+    # Where lengths vary, a count that only the longest input reaches would just name its end.
+    known = lengths[: len(corpus.pairs)]
+    longest = min(known.max() - (known.min() < known.max()), _LONGEST_COUNT)
     moves = [
-        (Seek("count", sign * count, bits=count_bits(count)), cells + sign * count)
+        (Seek("count", sign * count, bits=_count_bits(count)), cells + sign * count)
         for count in range(1, max(longest, 1) + 1)
         for sign in (1, -1)
     ]
-    for test, members, bits in _scanned(corpus):
+    for test, members, bits in _scanned(corpus, literals):
         hit = members[inputs] & (inputs > 0)
         following = np.minimum.accumulate(np.where(hit, cells, ends)[:, ::-1], axis=1)[:, ::-1]
         previous = np.maximum.accumulate(np.where(np.roll(hit, 1, axis=1), cells, 0), axis=1)
@@ -111,13 +123,13 @@ def _seeks(
     return [seek for seek, _ in moves], tables
 
 
-def _scanned(corpus: Corpus) -> list[SymbolSet]:
+def _scanned(corpus: Corpus, literals: list[SymbolSet]) -> list[SymbolSet]:
     """What a head may scan for: a symbol that many inputs hold, a class, or the end of a class."""
     classes = [own for own in corpus.classes if not own.test.classes[0].startswith("above")]
     others = [SymbolSet(replace(t, negated=True), ~members, b + 0.5) for t, members, b in classes]
     common = [
         own
-        for own in corpus.literals
+        for own in literals
         if corpus.presence[own.test.symbols[0]] > len(corpus.pairs) * (0.2 if own.bits > 4 else 0)
     ]
     return [*sorted(common, key=lambda own: own.bits)[:_MOST_SCANNED], *classes, *others]

@@ -102,11 +102,13 @@ class Grower:
         """What each join costs to state, once the join `default` has been."""
         if default not in self._prices:
             shared = set(self.joins[default].pieces if default >= 0 else ())
-            constant = self.pieces.corpus.symbol_bits
+            constant = self.pieces.corpus.constant_bits
 
             def price(join: Join) -> float:
                 common = (own for own in set(join.pieces) if own in shared)
-                saved = sum(constant if own < 0 else self.pieces.bits[own] - 1 for own in common)
+                saved = sum(
+                    constant[-own] if own < 0 else self.pieces.bits[own] - 1 for own in common
+                )
                 return max(join.bits - saved, _SHARED_BITS + join.bits / 2)
 
             self._prices[default] = np.array([price(join) for join in self.joins])
