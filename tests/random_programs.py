@@ -2,6 +2,7 @@
 
 import random
 
+from neurotape.data.symbols import TEXT_CLASSES, rank
 from neurotape.nvm.programs.interpreter import Interpreter
 from neurotape.nvm.programs.program import (
     HEADS,
@@ -14,7 +15,6 @@ from neurotape.nvm.programs.program import (
     Reader,
     Rule,
 )
-from neurotape.nvm.programs.symbols import TEXT_CLASSES, rank
 
 # Each would mean something else in Python or in assembly, unquoted.
 HOSTILE = ("'", '"', '"""', "\\", "\n", "\r", " ", "#", "null", "input", "x:", ",", "...", "\u2028")

@@ -65,9 +65,8 @@ def _print_verdict(trial: Mapping[str, Any]) -> None:
         print("Confirmed: no rival was found that differs on inputs like these.")
     elif question and len(question["answers"]) > 1:
         answers = " or ".join(map(_quoted, question["answers"][:3]))
-        print(
-            f"Tentative: programs that fit as well turn {_quoted(question['input'])} into {answers}."
-        )
+        asked = _quoted(question["input"])
+        print(f"Tentative: programs that fit as well turn {asked} into {answers}.")
         print("Add that input with its right output, and induce again.")
     else:
         such = f", such as one for {_quoted(question['input'])}" if question else ""

@@ -58,7 +58,7 @@ def _arrivals() -> Iterator[list[str]]:
     """The whole lines that stdin has so far, so that an open pipe gets each answer at once."""
     utf8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
     decoder, partial = io.IncrementalNewlineDecoder(utf8, translate=True), ""
-    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[attr-defined]
+    while chunk := sys.stdin.buffer.read1(_CHUNK):  # type: ignore[union-attr]
         *lines, partial = (partial + decoder.decode(chunk)).split("\n")
         if lines:
             yield lines

@@ -21,7 +21,7 @@ def result_of(finding: Finding | None, task: InductionTask, seed: int) -> Row:
         return result
     solution, verdict, examples = finding.solution, finding.verdict, task.readings(seed)[notation]
     program, run = solution.program, Interpreter(solution.program)
-    exceptions = [
+    exceptions: list[Row] = [
         {"line": line} | Mistake(items, wanted, run(items).output).written(notation)
         for items, wanted, line in (examples[index] for index in finding.exceptions)
     ]

@@ -59,7 +59,8 @@ def reward_attempts(
                     symbols = {"symbols": json.dumps(alphabet.symbols)}
                     trial.save(checkpoint.dump(found.training, symbols), [], None)
                 history.append(row)
-                yield row, found.program and lift(found.program.trimmed(), alphabet.symbols)
+                table = found.program
+                yield row, lift(table.trimmed(), alphabet.symbols) if table else None
 
 
 def _in_order(

@@ -49,7 +49,7 @@ class Interpreter:
         self._rules: dict[int, list[int]] = {}
         for index, rule in enumerate(program.rules):
             self._rules.setdefault(rule.state, []).append(index)
-        self._states = {state: (*self._sensed(state), {}) for state in self._rules}
+        self._states = {state: (*self._sensed(state), dict[Any, int]()) for state in self._rules}
         steps = (step for rule in program.rules for step in rule.steps)
         self._counts = any(getattr(step, "change", "") == NEXT for step in steps)
         self._stores = bool({"cell", "table"} & program.parts())

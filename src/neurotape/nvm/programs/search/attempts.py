@@ -108,7 +108,7 @@ def unsettled(selection: Selection) -> bool:
     best = selection.best
     if best is None or best.wrong or best.candidate.bounded:
         return True
-    return best.bits > max(40, len(selection.corpus.pairs) / 2)
+    return best.bits > max(40, 0.8 * len(selection.corpus.pairs))
 
 
 def _inexact(selection: Selection) -> bool:
@@ -126,20 +126,30 @@ def _lacking(selection: Selection) -> bool:
     return (best is None or best.candidate.bounded) and len(selection.corpus.pairs) >= 20
 
 
+def _patchy(selection: Selection) -> bool:
+    """Or the best is a patchwork of cases, as a rule of another kind would make it."""
+    best = selection.best
+    return _lacking(selection) or (best is not None and bool(best.wrong) and best.bits > 150)
+
+
+def _enumerating(name: str, budget: int, wanted: Callable[[Selection], bool]) -> Attempt:
+    return Attempt(name, "enumeration", partial(Search.enumerate, budget=budget), wanted)
+
+
 ATTEMPTS = (
-    Attempt("slices", "slices", lambda search: search.joins(wide=False), _inexact),
-    Attempt("small programs", "enumeration", lambda search: search.enumerate(10**6), _beats(10)),
+    Attempt("slices", "slices", partial(Search.joins, wide=False), _inexact),
+    _enumerating("small programs", 10**6, _beats(10)),
     Attempt("state merging", "merging", Search.one_way, unsettled),
-    Attempt("more slices", "slices", lambda search: search.joins(wide=True), unsettled),
+    _enumerating("larger programs", 10**7, unsettled),
+    Attempt("more slices", "slices", partial(Search.joins, wide=True), unsettled),
     Attempt("slices chosen by tests", "slices", Search.trees, unsettled),
-    Attempt("larger programs", "enumeration", lambda search: search.enumerate(10**7), unsettled),
     Attempt(
         "small programs with exceptions",
         "enumeration",
-        lambda search: search.enumerate(4 * 10**6, exceptions=True),
+        partial(Search.enumerate, budget=4 * 10**6, exceptions=True),
         _inexact,
     ),
-    Attempt("exact gradient", "gradient", lambda search: search.one_way(0), _far_from_exact),
-    Attempt("large programs", "enumeration", lambda search: search.enumerate(10**8), _lacking),
-    Attempt("exact gradient, again", "gradient", lambda search: search.one_way(1), _lacking),
+    Attempt("exact gradient", "gradient", partial(Search.one_way, restart=0), _far_from_exact),
+    _enumerating("large programs", 8 * 10**7, _patchy),
+    Attempt("exact gradient, again", "gradient", partial(Search.one_way, restart=1), _lacking),
 )

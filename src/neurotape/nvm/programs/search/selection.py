@@ -56,7 +56,7 @@ class Selection:
 
     @cached_property
     def exception_bits(self) -> float:
-        """Higher when examples are few, since then one that differs is likelier a case than noise."""
+        """Higher when examples are few, since then an odd one is likelier a case than noise."""
         return _EXCEPTION_BITS + 150 / len(self.corpus.pairs)
 
     @cached_property

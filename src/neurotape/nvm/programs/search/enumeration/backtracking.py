@@ -134,12 +134,12 @@ def backtrack(
             state = head = head2 = register = made = silent = 0
         total = bits + wrong * exception_bits
         if example == len(lengths) and total <= ceiling:
-            slot = count if count < len(found_bits) else np.argmax(found_bits[:, 1])
+            slot = count if count < len(found_bits) else int(np.argmax(found_bits[:, 1]))
             if slot == count or total < found_bits[slot, 1]:
                 for own in range(MOST_STATES):
                     found_views[slot, own] = view_of[own]
-                    for line in range(rules.shape[1]):
-                        for place in range(rules.shape[2]):
+                    for line in range(len(rules[own])):
+                        for place in range(LONGEST_EMISSION + 1):
                             found_rules[slot, own, line, place] = rules[own, line, place]
                 found_bits[slot, 0], found_bits[slot, 1] = bits, total
                 count, ceiling = max(count, slot + 1), min(ceiling, total + margin)

@@ -115,7 +115,7 @@ class _Writer:
         at = self.at
         for self.state, child in zip((yes, no), tree.children, strict=True):
             # A leaf starts afresh, so that leaves with the same join come to share their states.
-            self.at = {"head2": at["head2"]} | ({} if child.join else at)
+            self.at = {"head2": at["head2"]} if child.join else dict(at)
             self.tree(child, look if other < 0 else other)
 
     def look(self, look: Look) -> None:

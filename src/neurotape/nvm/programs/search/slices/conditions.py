@@ -103,7 +103,7 @@ class Conditions:
 
     @cached_property
     def common(self) -> Int[np.ndarray, "looks examples"]:
-        """What the cheapest looks see, as a place among the commonest symbols, or just past them."""
+        """What the cheapest looks see, as a place among the commonest symbols or past them."""
         places = np.full(len(self.corpus.symbols), len(self._commonest))
         places[self._commonest] = np.arange(len(self._commonest))
         return places[np.array(self.seen[:_LOOKS_WITH_SETS])[:, : len(self.corpus.pairs)]]
