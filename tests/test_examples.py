@@ -11,10 +11,18 @@ def test_example_scripts(script):
     assert runpy.run_path(str(script), run_name="__main__")["run"].score > 0.99
 
 
-def test_the_readme_example():
-    path = ROOT / "examples" / "reverse-complement.csv"
-    run = neurotape.induce(path, time_limit=600, quiet=True)
-    assert "".join(run("GATTACA" * 100)) == "TGTAATC" * 100
+@pytest.mark.parametrize(
+    ("file", "verdict", "answers"),
+    [
+        ("names", "confirmed", {"Katherine Johnson": "Johnson, K.", "Émile L. Post": "Post, É."}),
+        ("verbs", "approximate", {"rely": "relies", "splash": "splashes", "survey": "surveys"}),
+        ("reverse-complement", "confirmed", {"GATTACA" * 100: "TGTAATC" * 100}),
+    ],
+)
+def test_example_files(file, verdict, answers):
+    run = neurotape.induce(ROOT / "examples" / f"{file}.csv", time_limit=600, quiet=True)
+    assert run.verdict == verdict
+    assert [reply.text for reply in run.replies(answers)] == list(answers.values())
 
 
 @pytest.mark.parametrize(

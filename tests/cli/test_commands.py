@@ -1,5 +1,6 @@
 import io
 import json
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -41,11 +42,23 @@ def test_json_config_and_flags(command):
 
 def test_run_prints_a_line_for_each_line_and_names_a_bad_one(command, monkeypatch):
     assert command("run", REVERSE, 1, 2, 3)[:2] == (0, "3 2 1\n")
-    lines = io.TextIOWrapper(io.BytesIO(b"\xef\xbb\xbf1 2\r\n\n345\n1 x\n2\n"))
+    lines = io.TextIOWrapper(io.BytesIO(b"\xef\xbb\xbf1 2\r\n\n345\r1 x\n\xe9\n2\n"))
     monkeypatch.setattr(sys, "stdin", lines)
     status, out, errors = command("run", REVERSE)
-    assert (status, out) == (2, "2 1\n\n5 4 3\n")
-    assert "line 4: unknown symbol 'x'" in errors
+    assert (status, out) == (2, "2 1\n\n345\nx 1\n")
+    assert "line 5: not UTF-8" in errors
+
+
+def test_run_answers_each_line_of_an_open_pipe_without_jax():
+    line = [sys.executable, "-X", "importtime", "-m", "neurotape", "run", REVERSE]
+    with Path("imports").open("w") as imports:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": imports}
+        with subprocess.Popen(line, text=True, **pipes) as process:
+            for asked, answer in (("1 2", "2 1\n"), ("3 4 5", "5 4 3\n")):
+                print(asked, file=process.stdin, flush=True)
+                assert select.select([process.stdout], [], [], 60)[0]
+                assert process.stdout.readline() == answer
+    assert process.returncode == 0 and "jaxlib" not in Path("imports").read_text()
 
 
 @pytest.mark.parametrize(
@@ -59,6 +72,8 @@ def test_run_prints_a_line_for_each_line_and_names_a_bad_one(command, monkeypatc
         ("train gru reverse", "gru"),
         ("induce add --symbols 5", "binary"),
         ("induce copy --time-limit 0", "time_limit cannot be"),
+        ("induce copy --split words", "for a file"),
+        ("induce copy --method reward --symbols 100", "--method reward needs"),
         ("run nowhere 1", "not a run folder"),
         ("reproduce theses", "did you mean 'thesis'"),
         ("report", "give a run folder"),

@@ -97,7 +97,7 @@ def test_a_fault_is_named_with_its_line(source, message):
 
 
 @pytest.mark.parametrize(
-    ("task", "items"), [("reverse", "3 1 2"), ("sort", "3142"), ("add", "11+1")]
+    ("task", "items"), [("reverse", "3 1 2"), ("sort", "3 1 4 2"), ("add", "11+1")]
 )
 def test_an_induced_program_gives_the_same_answers_on_neurons(command, task, items):
     run = neurotape.load(ROOT / "results" / f"induce-{task}")

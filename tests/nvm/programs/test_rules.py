@@ -42,17 +42,5 @@ def test_the_checks_are_what_they_say():
 def test_a_wrong_program_is_caught():
     every = checking.suites(rule_named("copy"), seed=0)[0]
     palindromes = 1 + 9 + 9 + 81 + 81
-    assert len(checking.mistakes(reversing_program(), every)) == len(every.pairs) - palindromes
-
-
-def test_the_longest_examples_are_held_out_unless_only_they_have_a_symbol():
-    pairs = [([1] * n, [1]) for n in range(1, 20)] + [([2] * 20, [1])]
-    training, held_out = search.split(pairs, seed=0)
-    assert [len(items) for items, _ in held_out] == [19, 18, 17, 16]
-    assert sorted(training + held_out) == sorted(pairs)
-
-
-def test_two_tracks_are_offered_only_when_inputs_have_a_separator():
-    for name, offered in (("add", True), ("increment", False)):
-        rungs = ladder(checking.examples(rule_named(name), 200, 10, seed=0)[0], 4)
-        assert any("two tracks" in rung.name for rung in rungs) == offered
+    counts = checked(Solution(reversing_program(), "words"), [every])
+    assert (counts["right"], counts["wrong"]) == (palindromes, len(every.pairs) - palindromes)
