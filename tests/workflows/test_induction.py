@@ -14,7 +14,9 @@ PATIENT = {"time_limit": 600}  # results depend on the seed, and not on the mach
 
 @pytest.fixture(scope="module")
 def dedupe(tmp_path_factory):
-    return neurotape.induce("dedupe", out=tmp_path_factory.mktemp("run"), method="reward", **PATIENT, **HERE)
+    return neurotape.induce(
+        "dedupe", out=tmp_path_factory.mktemp("run"), method="reward", **PATIENT, **HERE
+    )
 
 
 def test_a_short_program_is_right_at_length_1000_on_both_engines(dedupe):

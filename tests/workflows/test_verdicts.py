@@ -89,7 +89,9 @@ def test_rivals_raise_a_question_whose_answer_settles_them(command, monkeypatch)
 
 
 def test_a_threshold_is_known_only_to_lie_in_a_gap():
-    run = induced(lambda x: [n for n in x if n > 50], lists(30, (2, 8), [5, 20, 33, 40, 60, 71, 90]))
+    run = induced(
+        lambda x: [n for n in x if n > 50], lists(30, (2, 8), [5, 20, 33, 40, 60, 71, 90])
+    )
     assert run([1, 99, 39, 65]) == [99, 65] and list(run.answers([[50]])) == [None]
 
 

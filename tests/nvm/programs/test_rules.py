@@ -1,8 +1,7 @@
 import pytest
-from neurotape.nvm.programs.ladder import ladder
 from support import reversing_program
 
-from neurotape.nvm.programs import checking, search
+from neurotape.nvm.programs import checking
 from neurotape.nvm.programs.tasks import RULES
 
 ANSWERS = {

@@ -100,7 +100,9 @@ def test_enumeration_allows_for_wrong_labels():
     search = search_of(lambda x: "cc" if x in inputs[:3] else dedupe(x), inputs)
     search.make(BY_NAME["small programs with exceptions"])
     best = search.selection.best
-    assert best.wrong == 3 and Interpreter(best.candidate.program)("aabbbca").output == tuple("abca")
+    assert best.wrong == 3 and Interpreter(best.candidate.program)("aabbbca").output == tuple(
+        "abca"
+    )
 
 
 def test_the_number_of_cores_does_not_change_what_is_enumerated():

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from neurotape.data.examples import Symbols
 from neurotape.data.notation import Notation, write
-from neurotape.data.symbols import kind_of
-from neurotape.nvm.programs.interpreter import Event, Interpreter
+from neurotape.data.symbols import is_in, kind_of
+from neurotape.nvm.programs.interpreter import Event, Interpreter, Outcome
 from neurotape.nvm.programs.program import Is, Program
 
 Verdict = Literal["none", "approximate", "tentative", "confirmed"]
@@ -43,13 +43,17 @@ class Answerer:
         self._rivals = [Interpreter(rival) for rival in solution.rivals]
 
     @cached_property
-    def _kinds(self) -> set[str] | None:
-        """If it tests classes, the kinds of symbol on which those were chosen."""
+    def _stand_ins(self) -> list[str]:
+        """A symbol of the examples for each way in which the program's classes can take one."""
         program = self.solution.program
         tests = (test for rule in program.rules for test in rule.tests if isinstance(test, Is))
-        if self.solution.tested is None or not any(test.classes for test in tests):
-            return None
-        return {_broad_kind(symbol) for symbol in program.alphabet}
+        classes = sorted({name for test in tests for name in test.classes})
+        ways = {tuple(is_in(own, name) for name in classes): own for own in program.alphabet}
+        return list(ways.values()) if classes and self.solution.tested is not None else []
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return set(map(_broad_kind, self.solution.program.alphabet))
 
     def __call__(self, items: Sequence[str], *, guess: bool = False) -> Answer:
         solution, outcome = self.solution, self._run(items)
@@ -57,7 +61,7 @@ class Answerer:
             return Answer(None, outcome.fault)
         if guess:
             return Answer(outcome.output)
-        if doubt := self._beyond_the_examples(items, outcome.events):
+        if doubt := self._beyond_the_examples(items, outcome) or self._unclassified(items, outcome):
             return Answer(None, doubt)
         for rival in self._rivals:
             if (other := rival(items).output) not in (None, outcome.output):
@@ -70,21 +74,32 @@ class Answerer:
         outputs = (run(items).output for run in (self._run, *self._rivals))
         return [output for output in dict.fromkeys(outputs) if output is not None]
 
-    def _beyond_the_examples(self, items: Sequence[str], events: set[Event]) -> str:
-        solution, known = self.solution, self.solution.program.alphabet
+    def _beyond_the_examples(self, items: Sequence[str], outcome: Outcome) -> str:
+        solution = self.solution
         if solution.longest is not None and not solution.shortest <= len(items) <= solution.longest:
             return f"no example bears on an input of length {len(items)}"
         for symbol in solution.once:
             if items.count(symbol) != 1:
                 return f"every example holds {symbol!r} exactly once"
-        for symbol in dict.fromkeys(items) if self._kinds else ():
-            if _broad_kind(symbol) not in (self._kinds or ()):
-                return f"no example has a symbol like {symbol!r}"
-        if solution.tested is None or events <= solution.tested:
+        if solution.tested is None or outcome.events <= solution.tested:
             return ""
-        if unseen := next((symbol for symbol in items if symbol not in known), None):
-            return f"no example has the symbol {unseen!r}, and the answer depends on it"
-        return "it takes the program where no example did"
+        if {event[0] for event in outcome.events} <= {event[0] for event in solution.tested}:
+            return "the program reaches an end of it at a point where it did in no example"
+        return "it needs a rule of the program that no example tested"
+
+    def _unclassified(self, items: Sequence[str], outcome: Outcome) -> str:
+        """Among letters and digits, "a digit" is "not a letter". A dash tells them apart."""
+        symbols = dict.fromkeys(items) if self._stand_ins else {}
+        strange = [symbol for symbol in symbols if _broad_kind(symbol) not in self._kinds]
+        output = outcome.output or ()
+        for stand_in in self._stand_ins if strange else ():
+            other = self._run([stand_in if own in strange else own for own in items]).output
+            pairs = zip(output, other or (), strict=False)
+            if len(other or ()) != len(output) or any(
+                a != b and a not in strange for a, b in pairs
+            ):
+                return f"no example has a symbol like {strange[0]!r}, and the answer depends on it"
+        return ""
 
 
 def _broad_kind(symbol: str) -> str:

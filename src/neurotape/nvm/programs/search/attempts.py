@@ -19,7 +19,7 @@ from neurotape.nvm.programs.search.selection import Selection, wrong_among
 from neurotape.nvm.programs.search.slices.method import Slicer
 from neurotape.nvm.programs.settings import Method
 
-_MOST_EXAMPLES, _MOST_CELLS = 2000, 60_000
+_MOST_EXAMPLES, _MOST_CELLS, _MOST_SYMBOLS = 2000, 60_000, 3000
 _FEWEST_FOR_TABLES, _STATES = 20, 32
 
 
@@ -37,9 +37,7 @@ class Search:
     ) -> None:
         self.pairs, self.seed, self.deadline, self.cores = pairs, seed, deadline, cores
         alphabet = sorted({s for items, answer in pairs for s in items + answer}, key=rank)
-        room = min(_MOST_EXAMPLES, _MOST_CELLS // (1 + max(len(items) for items, _ in pairs)))
-        sample = pairs if len(pairs) <= room else random.Random(seed).sample(list(pairs), room)
-        sample = list(dict.fromkeys([*required, *sample]))
+        sample = list(dict.fromkeys([*required, *_sample(pairs, seed)]))
         probes = probes_for([items for items, _ in sample], seed)
         self.corpus = Corpus(sample, probes, tuple(alphabet))
         self.selection = Selection(self.corpus)
@@ -89,6 +87,17 @@ class Search:
             if exact and candidate.bits < len(self.pairs):
                 break
         return found
+
+
+def _sample(pairs: Sequence[Pair], seed: int) -> Sequence[Pair]:
+    """As many as keep the methods' tables small."""
+    room = min(_MOST_EXAMPLES, _MOST_CELLS // (1 + max(len(items) for items, _ in pairs)))
+    sample, symbols = list[Pair](), set[str]()
+    for pair in random.Random(seed).sample(list(pairs), min(room, len(pairs))):
+        if len(symbols) <= _MOST_SYMBOLS:
+            sample.append(pair)
+            symbols.update(*pair)
+    return pairs if len(sample) == len(pairs) else sample
 
 
 class Attempt(NamedTuple):

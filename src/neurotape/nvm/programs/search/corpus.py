@@ -48,6 +48,7 @@ class Corpus:
         rows = [*(items + answer for items, answer in pairs), *probes.every]
         self.symbols = sorted({BLANK, *(symbol for row in rows for symbol in row)}, key=rank)
         self.numbers = {symbol: number for number, symbol in enumerate(self.symbols)}
+        self._members: dict[Is, Bool[np.ndarray, " symbols"]] = {}
 
     def encode(self, rows: Sequence[Symbols]) -> Int[np.ndarray, "rows cells"]:
         """Padded with at least one blank."""
@@ -93,7 +94,9 @@ class Corpus:
         return None
 
     def symbol_set(self, test: Is, bits: float) -> SymbolSet:
-        return SymbolSet(test, np.array([test.accepts(s) for s in self.symbols]), bits)
+        if test not in self._members:
+            self._members[test] = np.array([test.accepts(symbol) for symbol in self.symbols])
+        return SymbolSet(test, self._members[test], bits)
 
     @cached_property
     def literals(self) -> list[SymbolSet]:

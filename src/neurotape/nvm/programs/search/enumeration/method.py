@@ -1,5 +1,6 @@
 """Enumeration: raises the bound on a program's bits until one fits, or the budget is spent."""
 
+import itertools
 import math
 import operator
 import random
@@ -48,9 +49,8 @@ class Enumerator:
 
         with ThreadPoolExecutor(cores) as pool:
             while not expired() and any(lane.is_open(ceiling) for lane in self.lanes):
-                for total, candidate in (
-                    own for new in pool.map(deepen, self.lanes) for own in new
-                ):
+                # Every lane ends its turn before the ceiling moves, whichever thread was first.
+                for total, candidate in itertools.chain(*pool.map(deepen, self.lanes)):
                     found.append(candidate)
                     ceiling = min(ceiling, total + margin)
                     # Past the first program, a little more work looks for simpler ones and rivals.

@@ -1,0 +1,105 @@
+"""Learned from examples by neurotape induce.
+
+    python program.py INPUT    answers that input, or with none, each line of standard input
+
+It always takes this one program, as `neurotape run --guess` does, even on an input that the
+examples leave open. The blank, which follows the last symbol, is "".
+"""
+
+import ast
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal
+
+NOTATION = 'words'
+
+
+def run(symbols: Sequence[str]) -> list[str] | None:
+    """The output, or None if no rule fits, a step fails or it does not halt."""
+    symbols = list(symbols)
+    size = len(symbols) + 1
+    tape = [*symbols, ""]
+    head = 0
+    state, output = "A", []
+    for _ in range(step_limit(2, len(symbols))):
+        if state == "A":
+            head = -2 % size
+            state = "B"
+        elif state == "B":
+            if tape[head] == '':
+                return [symbol for symbol in output if symbol]
+            else:
+                output.append(tape[head])
+                head = (head - 1) % size
+    return None
+
+
+def answer(text: str) -> str | None:
+    """As `run`, on text that is written as the examples were."""
+    output = run(read(text, NOTATION))
+    return None if output is None else write(output, NOTATION)
+
+
+Symbols = tuple[str, ...]
+Notation = Literal["words", "text", "characters", "spaced characters"]
+_QUOTED = (
+    r"'(?:[^'\\\n\0]|\\[\\'nrt]|\\x[0-9a-f]{2})*+'"
+    r'|"(?:[^"\\]|\\["\\/nrt]|\\u[0-9a-fA-F]{4})*+"'
+)
+_NUMBER = r"[-+]?\d++(?:\.\d*+)?(?:e[-+]?\d++)?"
+_NUMPY_SCALAR = re.compile(rf"np\.\w++\(({_QUOTED}|{_NUMBER})\)")
+_BARE = r"""[^\s,\[\]'"]++"""
+_ITEM = re.compile(rf"{_QUOTED}|{_BARE}")
+_WITH_COMMAS = re.compile(rf"\[\s*+(?:{_ITEM.pattern})(?:\s*+,\s*+(?:{_ITEM.pattern}))++\s*+\]")
+_LITERAL = rf"(?:{_QUOTED}|{_NUMBER}|True|False)"
+_WITH_SPACES = re.compile(
+    rf"\[ *+{_LITERAL}(?:\s++{_LITERAL})*+\]|\[(?=.*\.)(?:\s*+{_NUMBER})++ ++\]"
+)
+_SHORT = re.compile(rf"\[(?:{_BARE})?\]")
+
+
+def _unquote(item: str) -> str:
+    if item.startswith('"'):
+        return json.loads(item, strict=False)
+    return ast.literal_eval(item) if item.startswith("'") else item
+
+
+def parse_list(text: str) -> Symbols | None:
+    """The items of "[4, 2]", "['a', 'b']", "[4 2]" or "[]"; None for any other text."""
+    text = _NUMPY_SCALAR.sub(r"\1", text.strip())
+    if not any(form.fullmatch(text) for form in (_WITH_COMMAS, _WITH_SPACES, _SHORT)):
+        return None
+    return tuple(map(_unquote, _ITEM.findall(text)))
+
+
+def read(text: str, notation: Notation) -> Symbols:
+    text = unicodedata.normalize("NFC", text).strip()
+    if notation == "words" and (items := parse_list(text)) is not None:
+        return items
+    words = text.split()
+    if notation == "words" or (notation != "text" and all(len(word) == 1 for word in words)):
+        return tuple(words)
+    return tuple(text.replace("\N{NO-BREAK SPACE}", " "))
+
+
+def write(symbols: Sequence[str], notation: Notation) -> str:
+    return ("" if notation in ("text", "characters") else " ").join(symbols)
+
+
+def step_limit(symbols: int, length: int) -> int:
+    """Rules enough for a pass over the input for every symbol, with a wide margin."""
+    return 4 * (symbols + 5) * (length + 2)
+
+
+if __name__ == "__main__":
+    status = 0
+    for line in [" ".join(sys.argv[1:])] if sys.argv[1:] else sys.stdin:
+        result = answer(line)
+        if result is None:
+            print(f"no answer for {line.strip()!r}", file=sys.stderr)
+            status = 1
+        print(result or "", flush=True)
+    sys.exit(status)
