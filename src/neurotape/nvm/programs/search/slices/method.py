@@ -1,7 +1,7 @@
 """The two methods that use slices: one join for all the examples, or a tree of joins."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from neurotape.nvm.programs.search.slices.pieces import Pieces
 from neurotape.nvm.programs.search.slices.positions import Positions
 from neurotape.nvm.programs.search.slices.trees import Grower, Tree, gather_joins
 
-_RIVALS, _NARROW = 16, 120
+_RIVALS, _NARROW, _FEW_EXCEPTIONS = 16, 120, 3
 _FOUND_BY_CHANCE = 3.0  # a test may cost this many more bits than the choices that it explains
 
 
@@ -38,21 +38,31 @@ class Slicer:
     ) -> list[Candidate]:
         """The tree that is shortest with its exceptions, and the shortest that have none."""
         joins, right = gather_joins(self.pieces, random.Random(seed), expired)
-        found: list[Tree] = []
-        for price in (exception_bits, 4 * exception_bits) if joins else ():
+        plain = np.flatnonzero([self.pieces.are_plain(join.pieces) for join in joins])
+        counted = np.array([look.route.is_counted for look in self.conditions.looks], bool)
+        anywhere = np.ones_like(counted)
+
+        def grown(chosen: Sequence[int], looks: np.ndarray, price: float) -> list[Tree]:
+            own = [joins[index] for index in chosen]
+            limits = {"exception_bits": price, "margin": margin}
             grower = Grower(
-                self.pieces,
-                self.conditions,
-                joins,
-                right,
-                exception_bits=price,
-                margin=margin,
-                expired=expired,
+                self.pieces, self.conditions, own, right[chosen], looks, expired, **limits
             )
-            trees = grower.grow(self._every)
-            found += [tree for tree in trees if not tree.wrong or price == exception_bits]
-            if not trees[0].wrong or trees[0].wrong > 3:
-                break
+            return grower.grow(self._every) if own else []
+
+        # Growth is greedy, and an ingenious join or look can lead it astray, so it is also tried
+        # without them.
+        ways = [
+            (plain.tolist(), counted),
+            (plain.tolist(), anywhere),
+            (range(len(joins)), anywhere),
+        ]
+        found = [tree for way in ways for tree in grown(*way, exception_bits)]
+        if 0 < min((tree.wrong for tree in found), default=0) <= _FEW_EXCEPTIONS:
+            found += [
+                t for way in ways[::2] for t in grown(*way, 4 * exception_bits) if not t.wrong
+            ]
+        found.sort(key=lambda tree: tree.bits)
         found = [tree for tree in found if tree.wrong or _explains(tree)]
         if exact := next((tree for tree in found if not tree.wrong), None):
             found += self._with_other_leaves(exact, margin)

@@ -82,6 +82,14 @@ class Pieces:
             start, end = (start, start.after(seek)) if seek.by > 0 else (end.after(seek), end)
         return Slice(start, end, self.bodies[self._body[piece]], bool(self._backwards[piece]))
 
+    def are_plain(self, pieces: tuple[int, ...]) -> bool:
+        """Whether they only copy, between places near the ends, and add constants."""
+        slices = [own for own in map(self.describe, pieces) if isinstance(own, Slice)]
+        return len(slices) <= 2 and all(
+            own.body == self.bodies[0] and own.start.is_counted and own.end.is_counted
+            for own in slices
+        )
+
     def _sums(self, symbols: Int[np.ndarray, "lists cells"]) -> tuple[Lengths, Hashes]:
         """Before each cell: how many symbols, and their hash each way (on the first axis)."""
         counts = np.cumsum(symbols != 0, axis=1) - (symbols != 0)

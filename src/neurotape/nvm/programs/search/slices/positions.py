@@ -33,6 +33,11 @@ class Route(NamedTuple):
     origin: int
     seeks: tuple[Seek, ...] = ()
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether it lies a few cells from an end, whatever the symbols."""
+        return all(seek.kind == "count" and abs(seek.by) <= 3 for seek in self.seeks)
+
     def after(self, seek: Seek) -> "Route":
         return Route(self.origin, (*self.seeks, seek))
 

@@ -41,7 +41,7 @@ def gather_joins(
     """Joins that each explain some of the examples, found from ones, twos and threes of them."""
     count = len(pieces.output_lengths)
     found: dict[bytes, tuple[Join, Examples]] = {}
-    attested = np.zeros(count, int)  # for each example, the reach of the best join for it
+    attested = np.zeros(count, int)  # for each example, the reach of the best plain join for it
 
     def learn_from(rows: tuple[int, ...]) -> None:
         for join in cheapest_joins(pieces, rows, 4 if len(rows) == 1 else 2, margin=8):
@@ -49,7 +49,8 @@ def gather_joins(
             key, right = joined.tobytes(), pieces.right(joined)
             if key not in found or join < found[key][0]:
                 found[key] = join, right
-                np.maximum(attested, right * right.sum(), out=attested)
+                reach = right.sum() * pieces.are_plain(join.pieces)
+                np.maximum(attested, right * reach, out=attested)
 
     def subsets() -> Iterator[tuple[int, ...]]:
         if count <= _FEW:
@@ -84,13 +85,15 @@ class Grower:
         conditions: Conditions,
         joins: list[Join],
         right: Bool[np.ndarray, "joins examples"],
+        looks: Bool[np.ndarray, " looks"],
+        expired: Callable[[], bool],
         *,
         exception_bits: float,
         margin: float,
-        expired: Callable[[], bool],
     ) -> None:
         self.pieces, self.conditions, self.joins, self.right = pieces, conditions, joins, right
         self.exception_bits, self.margin, self.expired = exception_bits, margin, expired
+        self._allowed = np.append(looks, True)  # and comparisons
         self._few = right.shape[1] <= 3 * _FEW
         self._prices: dict[int, np.ndarray] = {}
         self._grown: dict[tuple[bytes, int, int], list[Tree]] = {}
@@ -163,7 +166,8 @@ class Grower:
             return []
         holds = conditions.holds[:, examples].astype(np.float32)
         one_hot = (labels[:, None] == np.arange(labels.max() + 1)[None]).astype(np.float32)
-        sizes, savings = holds.sum(axis=1), conditions.savings(near)
+        sizes = holds.sum(axis=1)
+        savings = np.where(self._allowed, conditions.savings(near), -np.inf)
         bits = conditions.bits - savings[conditions.look_of]
         price = np.where((sizes > 0) & (sizes < len(labels)), bits, np.inf)
         scores = _split_bits(holds @ one_hot, one_hot.sum(axis=0)) + price
