@@ -12,7 +12,7 @@ from neurotape.data.notation import read, write
     ("text", "notation", "symbols"),
     [
         ("12", "words", ["12"]),
-        ("G A T", "characters", ["G", "A", "T"]),
+        ("G A T", "characters", list("G A T")),
         ("a\u00a0b ", "text", ["a", " ", "b"]),
         ("[a, b]", "words", ["a", "b"]),
         ("[np.int64(4), np.str_('a')]", "words", ["4", "a"]),

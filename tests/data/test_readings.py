@@ -83,7 +83,7 @@ def test_split_or_notation_gives_one_reading():
     pairs = [("ab c", "c")]
     assert first(pairs, split="characters") == ("text", ["a", "b", " ", "c"], ["c"])
     assert first([("ab", "c")], split="words") == ("words", ["ab"], ["c"])
-    assert first([("a b", "ba")], notation="characters") == ("characters", ["a", "b"], ["b", "a"])
+    assert first([("a b", "ba")], notation="characters") == ("characters", list("a b"), list("ba"))
     assert first([("[1, 2]", "12")], notation="words") == ("words", ["1", "2"], ["12"])
     assert first([("[1]", "[]")], split="characters")[1] == ["[", "1", "]"]
     assert len(gather_readings(pairs, notation="text")[1]) == 1

@@ -153,3 +153,25 @@ def test_a_poor_held_out_score_points_to_induce(command):
     table = write_table([("input", "output"), *rows])
     status, out, _ = command("train", "nvm", table, "--epochs=1", "--workers=0")
     assert status == 0 and "neurotape induce" in out
+
+
+def test_a_rule_about_numbers_declines_other_symbols_that_it_would_have_to_judge():
+    inputs = lists(30, (1, 8), range(100))
+    evens, largest = (
+        induced(lambda x: [n for n in x if n % 2 == 0], inputs),
+        induced(lambda x: [max(x)], inputs),
+    )
+    assert list(evens.answers(["4.0 6", "-4 7 100"])) == [None, ["-4", "100"]]
+    assert list(largest.answers(["900 1,200", "2.5 1"])) == [None, ["2.5"]]
+
+
+def test_sorting_needs_no_small_alphabet():
+    run = induced(sorted, lists(20, (1, 8), range(1000)))
+    assert run([5000, 3, 77, 3]) == [3, 3, 77, 5000]
+
+
+def test_a_space_is_a_character_unless_it_parts_arguments(command):
+    run = induced(str.upper, ["walk", "street", "on", "hello"])
+    assert command("run", run.path, "a b")[:2] == (0, "A B\n")
+    assert command("run", run.path, "a", "b")[:2] == (0, "AB\n")
+    assert run.evaluate([("straße", "STRASSE")])["score"] == 1

@@ -33,7 +33,13 @@ def print_programs(summary: Mapping[str, Any], searched: bool) -> None:
     if searched and best["solved"]:
         _print_verdict(best)
         files = (Path(summary["run"], name) for name in ("program.py", "program.nvm"))
-        print("As code:", " and ".join(shlex.quote(str(file)) for file in files if file.exists()))
+        print(
+            "As code, which guesses where run would not:",
+            " and ".join(shlex.quote(str(file)) for file in files if file.exists()),
+        )
+    elif searched:
+        advice = "a longer --time-limit" if best.get("out_of_time") else "more examples"
+        print(f"There is no program to run. If these follow a rule, try {advice}.")
 
 
 def _print_search(trial: Mapping[str, Any]) -> None:

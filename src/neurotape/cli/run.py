@@ -34,7 +34,7 @@ def run(
         return str(message) if symbols else f"line {count + 1}: {message}"
 
     try:
-        for lines in [[" ".join(symbols)]] if symbols else _arrivals():
+        for lines in [[loaded.from_arguments(symbols)]] if symbols else _arrivals():
             for reply in loaded.replies(_decoded(lines), **chosen):
                 if reply.symbols is None:
                     print(f"neurotape: {placed(f'no answer: {reply.doubt}')}", file=sys.stderr)

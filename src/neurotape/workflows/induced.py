@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, final
 
 from neurotape import options
 from neurotape.data.examples import Symbols
-from neurotape.data.notation import read, split_of, write
+from neurotape.data.notation import from_arguments, read, split_of, write
 from neurotape.errors import UserError
 from neurotape.nvm.programs import checking, scoring
 from neurotape.nvm.programs.assembling import assembly
@@ -121,6 +121,9 @@ class Induced(Run):
     @cached_property
     def _answerer(self) -> Answerer:
         return Answerer(self.solution)
+
+    def from_arguments(self, arguments: Sequence[str]) -> str:
+        return from_arguments(arguments, self.solution.notation)
 
     def _replies(
         self,

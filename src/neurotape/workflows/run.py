@@ -70,6 +70,10 @@ class Run(ABC):
             int(word) if numeric and word.removeprefix("-").isdecimal() else word for word in answer
         ]
 
+    def from_arguments(self, arguments: Sequence[str]) -> str:
+        """A command's arguments as one input."""
+        return " ".join(arguments)
+
     def answers(self, inputs: Iterable[Input], **options: Any) -> Iterator[list[str] | None]:
         """The best trial's answers, in order, with None where it has none.
 

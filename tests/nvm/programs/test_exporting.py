@@ -41,6 +41,6 @@ def test_it_runs_alone_on_arguments_or_lines(tmp_path):
     path = tmp_path / "program.py"
     path.write_text(python_source(each_symbol(Put("output", "input", change="+2")), "words"))
     command = [sys.executable, "-I", "-S", path]
-    assert subprocess.check_output([*command, "1 40", "7"], text=True) == "3 42\n9\n"
+    assert subprocess.check_output([*command, "1 40", "7"], text=True) == "3 42 9\n"
     piped = subprocess.run(command, input="x\n5\n", text=True, capture_output=True)
     assert (piped.returncode, piped.stdout, piped.stderr) == (1, "\n7\n", "no answer for 'x'\n")

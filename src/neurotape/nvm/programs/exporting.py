@@ -5,7 +5,7 @@ Users' symbols appear in it only as literals, so that none of them can become co
 
 from collections.abc import Callable, Iterable, Iterator
 
-from neurotape.data.notation import Notation, read, write
+from neurotape.data.notation import Notation, from_arguments, read, write
 from neurotape.data.symbols import NEXT, changed, is_in, rank
 from neurotape.nvm.programs.copying import copied
 from neurotape.nvm.programs.interpreter import step_limit
@@ -29,7 +29,7 @@ def answer(text: str) -> str | None:
 _MAIN = """\
 if __name__ == "__main__":
     status = 0
-    for line in [" ".join(sys.argv[1:])] if sys.argv[1:] else sys.stdin:
+    for line in [from_arguments(sys.argv[1:], NOTATION)] if sys.argv[1:] else sys.stdin:
         result = answer(line)
         if result is None:
             print(f"no answer for {line.strip()!r}", file=sys.stderr)
@@ -61,7 +61,7 @@ def _indented(lines: Iterable[str]) -> list[str]:
 class _Writer:
     def __init__(self, program: Program) -> None:
         self.program, self.parts = program, program.parts()
-        self.helpers: list[Callable[..., object]] = [read, write, step_limit]
+        self.helpers: list[Callable[..., object]] = [from_arguments, read, write, step_limit]
         self.places = dict(_HEADS)
         for reader in program.readers:
             self.places[reader.name] = f"{_TAPES[reader.name]}[{_HEADS[reader.head]}]"

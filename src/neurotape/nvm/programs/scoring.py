@@ -1,6 +1,7 @@
 """Runs a solution on either engine, and counts its answers as right, wrong or missing."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from neurotape.data.examples import Pair, Symbols
@@ -66,7 +67,9 @@ def scored(
 ) -> tuple[Tally, list[Mistake]]:
     got = answers(answerer, [items for items, _ in pairs], engine)
     results = (Mistake(*pair, answer.symbols) for pair, answer in zip(pairs, got, strict=True))
-    mistakes = [own for own in results if own.got != own.wanted]
+    # As text, since the upper case of one character may be two.
+    text = partial(write, notation=answerer.solution.notation)
+    mistakes = [own for own in results if own.got is None or text(own.got) != text(own.wanted)]
     unanswered = sum(own.got is None for own in mistakes)
     return Tally(len(pairs) - len(mistakes), len(mistakes) - unanswered, unanswered), mistakes
 

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from neurotape.data.examples import Symbols
 from neurotape.data.notation import Notation, write
-from neurotape.data.symbols import is_in, kind_of
+from neurotape.data.symbols import NEXT, integer, is_in, kind_of, rank
 from neurotape.nvm.programs.interpreter import Event, Interpreter, Outcome
-from neurotape.nvm.programs.program import Is, Program
+from neurotape.nvm.programs.program import HEADS, Compare, Is, Program
+from neurotape.nvm.programs.reach import changes_of
 
 Verdict = Literal["none", "approximate", "tentative", "confirmed"]
 VERDICTS: tuple[Verdict, ...] = ("none", "approximate", "tentative", "confirmed")
@@ -52,6 +53,16 @@ class Answerer:
         return list(ways.values()) if classes and self.solution.tested is not None else []
 
     @cached_property
+    def _ordered(self) -> set[int]:
+        """If the program depends on the order of symbols, whether it met numbers, words or both."""
+        program = self.solution.program
+        tests = (test for rule in program.rules for test in rule.tests if isinstance(test, Compare))
+        compares = any(t.left not in HEADS and t.relation not in ("=", "!=") for t in tests)
+        if self.solution.tested is None or not (compares or NEXT in changes_of(program)):
+            return set()
+        return {rank(symbol)[0] for symbol in program.alphabet}
+
+    @cached_property
     def _kinds(self) -> set[str]:
         return set(map(_broad_kind, self.solution.program.alphabet))
 
@@ -61,7 +72,8 @@ class Answerer:
             return Answer(None, outcome.fault)
         if guess:
             return Answer(outcome.output)
-        if doubt := self._beyond_the_examples(items, outcome) or self._unclassified(items, outcome):
+        doubt = self._beyond_the_examples(items, outcome) or self._unordered(items)
+        if doubt := doubt or self._unclassified(items, outcome):
             return Answer(None, doubt)
         for rival in self._rivals:
             if (other := rival(items).output) not in (None, outcome.output):
@@ -84,8 +96,16 @@ class Answerer:
         if solution.tested is None or outcome.events <= solution.tested:
             return ""
         if {event[0] for event in outcome.events} <= {event[0] for event in solution.tested}:
-            return "the program reaches an end of it at a point where it did in no example"
+            return "it is shorter than the examples, or lacks a symbol that they have"
         return "it needs a rule of the program that no example tested"
+
+    def _unordered(self, items: Sequence[str]) -> str:
+        """Examples of numbers do not say where a word comes among them, nor the reverse."""
+        if self._ordered:
+            for symbol in dict.fromkeys(items):
+                if rank(symbol)[0] not in self._ordered:
+                    return f"no example shows where a symbol like {symbol!r} comes in the order"
+        return ""
 
     def _unclassified(self, items: Sequence[str], outcome: Outcome) -> str:
         """Among letters and digits, "a digit" is "not a letter". A dash tells them apart."""
@@ -103,6 +123,8 @@ class Answerer:
 
 
 def _broad_kind(symbol: str) -> str:
+    if integer(symbol) is not None:
+        return "integer"
     return kind_of(symbol).replace("upper case", "letter").replace("lower case", "letter")
 
 

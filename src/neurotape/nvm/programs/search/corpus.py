@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Int
 from neurotape.data.examples import Pair, Symbols
 from neurotape.data.symbols import BLANK, TEXT_CLASSES, changed, integer, rank
 from neurotape.nvm.programs.program import Is, Program, Reader
-from neurotape.nvm.programs.search.probes import Probes
+from neurotape.nvm.programs.search.probes import Probes, separates
 
 FOREIGN = -1  # the number of a symbol that no example or probe has
 
@@ -115,6 +115,10 @@ class Corpus:
         """Those that divide the inputs' symbols, cheapest first, each division once."""
         numbers = sorted({n for s in self.presence if (n := integer(s)) is not None})
         bits = dict.fromkeys(TEXT_CLASSES, 5.0) | {"digit": 4.0, "letter": 4.5, "vowel": 4.0}
+        # Vowels matter in words. In addresses, paths and codes they would fit only by chance.
+        marks = (n for s, n in self.presence.items() if separates(s) and not s.isspace())
+        if max(marks, default=0) > len(self.pairs) / 2:
+            bits |= {"vowel": 10.0, "consonant": 10.0}
         if self.is_numeric:
             thresholds = numbers[: -1 : 1 + len(numbers) // _MOST_THRESHOLDS]
             bits |= {"even": 3.0, "odd": 3.0}

@@ -1,5 +1,7 @@
 """Makes the attempts on each reading of the examples, and says how far to trust what they find."""
 
+import itertools
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,8 +15,8 @@ from neurotape.nvm.programs.search.selection import Fit, wrong_among
 from neurotape.nvm.programs.settings import Method
 from neurotape.nvm.programs.solution import Answerer, Solution, Verdict
 
-_HELD_OUT = 0.2
-_FEWEST_TO_HOLD_OUT, _FEWEST_TO_CONFIRM, _FEWEST_TO_REFUTE = 5, 10, 10
+_HELD_OUT, _MOST_SPLITS = 0.2, 4
+_FEWEST_TO_HOLD_OUT, _FEWEST_TO_CONFIRM, _FEWEST_TO_REFUTE = 5, 10, 12
 _OTHER_READING_BITS = 8.0
 _MOST_COUNTEREXAMPLES = 200
 
@@ -113,8 +115,15 @@ class Induction:
         if held_out is not None:
             tally = scored(Answerer(solution), held_out)[0]
         elif usable and self.cross_check and len(search.pairs) >= _FEWEST_TO_HOLD_OUT:
-            tally = self._cross_checked(fit, notation)
-        refuted = tally and sum(tally) >= _FEWEST_TO_REFUTE and tally.score < 0.5
+            # A few held-out examples cannot tell a rule with exceptions from a coincidence.
+            wanted = (
+                math.ceil(_FEWEST_TO_REFUTE / (_HELD_OUT * len(search.pairs))) if exceptions else 1
+            )
+            tallies = [
+                self._cross_checked(fit, notation, n) for n in range(min(wanted, _MOST_SPLITS))
+            ]
+            tally = Tally(*map(sum, zip(*tallies, strict=True)))
+        refuted = tally and sum(tally) >= _FEWEST_TO_HOLD_OUT and tally.score < 0.5
         if not usable or (exceptions and refuted):
             verdict: Verdict = "none"
         elif exceptions:
@@ -127,11 +136,11 @@ class Induction:
             verdict = "tentative" if doubted or limited or shaky else "confirmed"
             doubted = doubted or [x for x in probes.strange if x and answerer(x).symbols is None]
             if verdict == "tentative":
-                question = _most_telling(doubted or probes.familiar, solution)
+                question = _most_telling(doubted or probes.familiar, solution, search.corpus.pairs)
         return Finding(solution, verdict, method, fit.attempt, exceptions, tally, question)
 
-    def _cross_checked(self, fit: Fit, notation: Notation) -> Tally:
-        training, held_out = split(self.searches[notation].pairs, self.seed)
+    def _cross_checked(self, fit: Fit, notation: Notation, number: int) -> Tally:
+        training, held_out = split(self.searches[notation].pairs, self.seed + number)
         search = Search(training, self.seed, deadline=float("inf"), cores=self.cores)
         search.make(next(own for own in ATTEMPTS if own.name == fit.attempt))
         if (again := search.selection.closest) is None:
@@ -139,7 +148,18 @@ class Induction:
         return scored(Answerer(search.selection.solution(again, notation, training)), held_out)[0]
 
 
-def _most_telling(inputs: Sequence[Symbols], solution: Solution) -> Symbols | None:
-    """The input on which the programs give the most different answers, and then the shortest."""
+def _most_telling(
+    inputs: Sequence[Symbols], solution: Solution, pairs: Sequence[Pair]
+) -> Symbols | None:
+    """Of those on which programs differ, the one most like an example, for ease of labelling."""
+
+    def neighbours(items: Symbols) -> set[tuple[str, str]]:
+        return set(itertools.pairwise(["", *("0" if s.isdecimal() else s for s in items), ""]))
+
     answerer = Answerer(solution)
-    return min(inputs, key=lambda x: (-len(answerer.alternatives(x)), len(x)), default=None)
+    seen = set().union(*(neighbours(items) for items, _ in pairs))
+
+    def oddness(items: Symbols) -> tuple[bool, int, int]:
+        return len(answerer.alternatives(items)) < 2, len(neighbours(items) - seen), len(items)
+
+    return min(inputs, key=oddness, default=None)

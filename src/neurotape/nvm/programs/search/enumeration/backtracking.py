@@ -28,7 +28,7 @@ class Problem(NamedTuple):
     lengths: Int[np.ndarray, " examples"]
     outputs: Int[np.ndarray, "examples cells"]
     changes: Int[np.ndarray, "changes symbols"]
-    following: Int[np.ndarray, " symbols"]
+    following: Int[np.ndarray, "examples symbols"]  # what a counter goes on to
     source_bits: Float[np.ndarray, " sources"]  # of a constant, INPUT, OTHER and each change
     symbol_bits: float
     # A view is what a state tests. It gives a reading for each symbol of the input, when OTHER is
@@ -120,7 +120,9 @@ def backtrack(
                     made, silent = made + 1, 0
             if right and controls[control, 3] != HALT:
                 if controls[control, 0] != KEEP:
-                    register = symbol if controls[control, 0] == COPY else following[register]
+                    register = (
+                        symbol if controls[control, 0] == COPY else following[example, register]
+                    )
                 head, head2 = head + controls[control, 1], head2 + controls[control, 2]
                 head = 0 if head == size else size - 1 if head < 0 else head
                 head2 = 0 if head2 == size else size - 1 if head2 < 0 else head2

@@ -59,6 +59,11 @@ class Machine(NamedTuple):
     def bits(self) -> float:
         return self.motion.bits + self.memory.bits
 
+    @property
+    def share(self) -> int:
+        """Of the search's work. Most rules that people ask for go one way, in few states."""
+        return 4 if len(self.motion.moves) == 1 and self.states < MOST_STATES else 1
+
     def controls(self) -> list[tuple[float, Control]]:
         """Cheapest first."""
         jumps = {SAME: 0.5} | {
@@ -91,7 +96,10 @@ class Machine(NamedTuple):
             found += [View(bits, (blank, test)) for test, bits in tests]
             found += [View(bits + 1, (blank, empty, test)) for test, bits in tests]
             found += [View(3.0, (blank, empty)), View(3.5, (blank, tests[2][0], tests[0][0]))]
-            found += [View(bits + 0.5, (empty, blank, test)) for test, bits in tests[:1]]
+            # A counter that comes round to blank has finished, wherever the head is.
+            found.append(
+                View(1.0 if COUNT in self.memory.fates else 2.0, (empty, blank, tests[0][0]))
+            )
         return sorted(found, key=lambda view: view.bits)
 
 
@@ -106,7 +114,7 @@ def machines_for(corpus: Corpus) -> list[Machine]:
 def _memories(corpus: Corpus) -> Iterator[Memory]:
     yield Memory(0.0)
     yield Memory(1.5, "register", {KEEP: 0.7, COPY: 1.0})
-    yield Memory(3.0, "register", {KEEP: 0.5, COUNT: 1.5})
+    yield Memory(3.0, "register", {KEEP: 0.5, COUNT: 1.0})
     yield Memory(3.0, "input2", readers=(READERS[0], Reader("input2", "head", "rest")))
     yield Memory(4.0, "input2", moves={0: 1.0, 1: 1.3, -1: 2.5})
     if corpus.tracks:

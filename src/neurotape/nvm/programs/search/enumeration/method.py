@@ -21,7 +21,7 @@ from neurotape.nvm.programs.search.tables import Action, table_rules
 
 _FIRST_BOUND, _BOUND_STEP, _LAST_BOUND = 8.0, 1.5, 150.0
 _KEPT = 24
-_MOST_EXAMPLES = 600
+_MOST_EXAMPLES, _SMALL_ALPHABET = 600, 12
 _RELATIONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
 
 
@@ -41,11 +41,11 @@ class Enumerator:
     def run(
         self, budget: int, ceiling: float, margin: float, cores: int, expired: Callable[[], bool]
     ) -> list[Candidate]:
-        """Programs of at most `ceiling` bits. Each machine does up to about `budget` steps."""
+        """Programs of at most `ceiling` bits. Each machine does its share of `budget` steps."""
         found, allowance = list[Candidate](), 10_000
 
         def deepen(lane: _Lane) -> list[tuple[float, Candidate]]:
-            return lane.deepen(allowance, ceiling, margin, self, expired)
+            return lane.deepen(lane.machine.share * allowance, ceiling, margin, self, expired)
 
         with ThreadPoolExecutor(cores) as pool:
             while not expired() and any(lane.is_open(ceiling) for lane in self.lanes):
@@ -74,6 +74,20 @@ def _telling_first(corpus: Corpus, rng: random.Random) -> list[Pair]:
     return sorted(pairs, key=turn)[:_MOST_EXAMPLES]
 
 
+def _counting(corpus: Corpus, pairs: list[Pair]) -> Int[np.ndarray, "examples symbols"]:
+    """What follows each symbol. Through a large alphabet it skips most that an example lacks.
+
+    A program that this misleads is caught when it is judged.
+    """
+    known = [symbol for symbol in corpus.alphabet if symbol in corpus.numbers]
+    always = known if len(known) <= _SMALL_ALPHABET else [known[0], known[-1]]
+    following = np.zeros((len(pairs), len(corpus.symbols)), np.int32)
+    for row, (items, answer) in zip(following, pairs, strict=True):
+        ring = sorted({corpus.numbers[symbol] for symbol in (*always, *items, *answer)})
+        row[[0, *ring]] = [*ring, 0]
+    return following
+
+
 class _Lane:
     """The search on one machine."""
 
@@ -82,9 +96,8 @@ class _Lane:
         self.bound, self.work, self.growth = _FIRST_BOUND, 0, 2.0
         memory, controls = machine.memory, machine.controls()
         tapes = [[tuple(tape_of(own, items)) for items, _ in pairs] for own in memory.readers]
-        known = [corpus.numbers[s] for s in corpus.alphabet if s in corpus.numbers]
-        following = np.zeros(len(corpus.symbols), np.int32)
-        following[[0, *known]] = [*known, 0]
+        counts = kernel.COUNT in memory.fates
+        following = _counting(corpus, pairs if counts else [])
         changes = [change.table for change in corpus.changes]
         other_bits = 0.5 if memory.place else math.inf
         # Constants are the less likely if outputs hold only their inputs' symbols.
@@ -106,7 +119,7 @@ class _Lane:
             np.array([control for _, control in controls], np.int32),
             np.array([bits for bits, _ in controls]),
             memory.place == "register",
-            len(known) + 2 if kernel.COUNT in memory.fates else 3,
+            int((following > 0).sum(axis=1).max(initial=1)) + 2,
         )
 
     def _readings(self, view: View) -> Int[np.ndarray, "symbols 4"]:
