@@ -136,9 +136,10 @@ def _lacking(selection: Selection) -> bool:
 
 
 def _patchy(selection: Selection) -> bool:
-    """Or the best is a patchwork of cases, as a rule of another kind would make it."""
-    best = selection.best
-    return _lacking(selection) or (best is not None and bool(best.wrong) and best.bits > 150)
+    """Or the best is a patchwork of cases. That is normal for words, and suspect for lists."""
+    best, corpus = selection.best, selection.corpus
+    patchwork = best is not None and bool(best.wrong) and best.bits > 150
+    return _lacking(selection) or (patchwork and (corpus.is_numeric or len(corpus.presence) < 16))
 
 
 def _enumerating(name: str, budget: int, wanted: Callable[[Selection], bool]) -> Attempt:
