@@ -37,7 +37,7 @@ def test_a_file_of_examples_trains_answers_and_reports(command):
     inputs = [items for size in range(5) for items in itertools.product(words, repeat=size)]
     rows = [f"{' '.join(items)};{' '.join(items[::-1])}\n" for items in inputs]
     Path("mirror.csv").write_text("Input;Output\n" + "".join(rows))
-    options = ("--steps=800", "--units=16", "--workers=0", "--out=run", "--json")
+    options = ("--steps=1500", "--units=32", "--workers=0", "--out=run", "--json")
     status, out, errors = command("train", "dnc", "mirror.csv", *options)
     assert status == 0 and json.loads(out)["score"] > 0.9 and "120 different examples" in errors
     assert command("run", "run", "<b>", "0", "$x$")[1] == "$x$ 0 <b>\n"
