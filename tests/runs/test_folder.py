@@ -8,12 +8,12 @@ from neurotape.runs import checkpoint
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.spec import Spec
 
-SPEC = Spec("nvm", "../my file.csv", "default", (3,), {"epochs": 2}, '{"é": 1}')
+SPEC = Spec("toy", "../my file.csv", "default", (3,), {"epochs": 2}, '{"é": 1}')
 
 
 def test_default_folders_stay_under_runs_and_never_collide():
     first, second = RunFolder.create(SPEC, None), RunFolder.create(SPEC, None)
-    assert (str(first.path), str(second.path)) == ("runs/nvm-my-file-csv", "runs/nvm-my-file-csv-2")
+    assert (str(first.path), str(second.path)) == ("runs/toy-my-file-csv", "runs/toy-my-file-csv-2")
     assert second.spec == SPEC
 
 

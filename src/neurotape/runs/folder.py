@@ -6,7 +6,7 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import count
@@ -17,7 +17,8 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from neurotape.errors import UserError
-from neurotape.runs.spec import FORMAT_VERSION, Spec
+from neurotape.runs.formats import FORMAT_VERSION, check_format, decode_settings
+from neurotape.runs.spec import Spec
 
 _LIBRARIES = ("neurotape", "jax", "jaxlib", "equinox", "optax", "numpy")
 
@@ -86,6 +87,10 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
+class _Contents(msgspec.Struct):
+    own_task: bool
+
+
 class RunFolder:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
@@ -111,18 +116,13 @@ class RunFolder:
 
     @cached_property
     def spec(self) -> Spec:
-        record = read_json(self.path / "run.json")
-        if record.get("format") not in range(1, FORMAT_VERSION + 1):
-            raise UserError(
-                f"{self.path} has format {record.get('format')}, and this neurotape reads "
-                f"up to {FORMAT_VERSION}; upgrade neurotape"
-            )
-        if record.get("own_task"):
-            record["task_data"] = (self.path / "task.json").read_text(encoding="utf-8")
-        try:
-            return msgspec.convert(record, Spec)
-        except msgspec.ValidationError as error:
-            raise UserError(f"{self.path / 'run.json'} is damaged ({error}); restore it") from None
+        path = self.path / "run.json"
+        version = check_format(path, read_json(path).get("format"))
+        spec = read_json(path, Spec)
+        settings = decode_settings(path, version, spec.model, spec.task, spec.settings)
+        own_task = read_json(path, _Contents).own_task
+        task_data = (self.path / "task.json").read_text(encoding="utf-8") if own_task else ""
+        return replace(spec, settings=settings, task_data=task_data)
 
     def trial(self, seed: int) -> "TrialFolder":
         return TrialFolder(self.path / "trials" / f"seed-{seed}")

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from neurotape import options
 from neurotape.errors import UserError
+from neurotape.runs.formats import settings_of_others
 
 if TYPE_CHECKING:  # it imports JAX, which running a program does not need
     from neurotape.learner import Learner
 
-FORMAT_VERSION = 2
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,11 @@ class Spec:
     settings: dict[str, Any]
     # JSON that the model needs to rebuild a user's own task; empty for a built-in one.
     task_data: str = field(default="", repr=False)
+
+    def settings_as(self, kind: type[Settings]) -> Settings:
+        """As the family's dataclass, whose defaults play no part."""
+        values = settings_of_others(self.model, self.task) | self.settings
+        return kind(**options.check(kind, values))
 
     def task_as(self, kind: Any) -> Any:
         try:

@@ -115,7 +115,7 @@ def refuse_code_in(folder: Path, *specs: Spec) -> None:
 
 
 def settings_of(spec: Spec) -> Settings:
-    return Settings(**options.check(Settings, spec.settings))
+    return spec.settings_as(Settings)
 
 
 def build(spec: Spec) -> AgentLearner:

@@ -1,6 +1,5 @@
 """From the spec of a `bc`, `gail` or `steer` run to its learner."""
 
-from neurotape import options
 from neurotape.imitation.cloning import Cloner
 from neurotape.imitation.gymnasium import Lessons
 from neurotape.imitation.learner import PolicyLearner
@@ -15,7 +14,7 @@ Kept = Lessons | Repertoire | Traveller
 
 
 def settings_of(spec: Spec) -> Settings:
-    return Settings(**options.check(Settings, spec.settings))
+    return spec.settings_as(Settings)
 
 
 def kept_by(spec: Spec) -> Kept:

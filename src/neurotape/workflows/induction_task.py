@@ -36,7 +36,6 @@ MODEL = "induce"
 _FEWEST_EXAMPLES = 3
 _FEWEST_WITH_EXCEPTIONS = 11
 _SIZES, _READING = {"symbols", "examples", "length"}, {"split", "input_column", "output_column"}
-_FORMAT_1_SETTINGS = {"method": "reward"}
 
 
 def plan(task: TaskLike, seeds: Sequence[int], chosen: Mapping[str, Any]) -> Spec:
@@ -100,8 +99,7 @@ class InductionTask:
 
     @cached_property
     def settings(self) -> InduceSettings:
-        stored = _FORMAT_1_SETTINGS | self.spec.settings
-        return InduceSettings(**options.check(InduceSettings, stored))
+        return self.spec.settings_as(InduceSettings)
 
     @cached_property
     def rule(self) -> Rule | None:

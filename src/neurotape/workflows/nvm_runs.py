@@ -63,7 +63,7 @@ def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:
 
 
 def settings_of(spec: Spec) -> Settings:
-    return presets.resolve(None, "default", spec.settings)
+    return spec.settings_as(Settings)
 
 
 def problem_of(spec: Spec) -> Problem:

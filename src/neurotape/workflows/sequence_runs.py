@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from neurotape import options
 from neurotape.data.alphabet import Alphabet
 from neurotape.data.examples import Example, alphabet_of, check_limits
 from neurotape.errors import UserError, unknown
@@ -97,7 +96,7 @@ def _inputs_of(length: int) -> Iterable[Sequence[int]]:
 
 
 def build(spec: Spec) -> SequenceLearner:
-    settings = Settings(**options.check(Settings, spec.settings))
+    settings = spec.settings_as(Settings)
     return SequenceLearner(spec.model, _task_of(spec, settings), settings)
 
 
