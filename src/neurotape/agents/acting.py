@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from neurotape.agents.agent import Agent, Decision, where
 from neurotape.agents.senses import Percept
 from neurotape.rl import noise
-from neurotape.rl.actions import Action, Scalar
+from neurotape.rl.actions import Action, Scalar, masked
 from neurotape.worlds.world import Observation, Outcome, Spaces, World
 
 
@@ -53,6 +53,7 @@ def decide(
     encoded = agent.encoder(percept)
     state, thought = agent.think(state, encoded, percept.first, normal)
     policy, value = agent.judge(thought)
+    policy = masked(policy, percept.observation.allowed)
     action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
     state, record = agent.commit(state, thought, agent.actions.encode(action))
     log_prob = agent.actions.log_prob(policy, action)

@@ -1,7 +1,6 @@
 """Windows of experience from many environments: compiled ones, or Gymnasium's."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Protocol
 
 import jax
@@ -40,6 +39,9 @@ class Collector(Protocol):
         self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
     ) -> tuple[Situation, Window]: ...
 
+    def close(self) -> None:
+        """Release the environments until the next `collect`."""
+
 
 class Compiled:
     def __init__(self, world: World, environments: int, window: int) -> None:
@@ -53,6 +55,9 @@ class Compiled:
         self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
     ) -> tuple[Situation, Window]:
         return self._collect(agent, self.world, now, seed, np.float32(temperature))
+
+    def close(self) -> None:
+        """A compiled world holds nothing."""
 
 
 def _collect(
@@ -85,13 +90,14 @@ def _decide(
 
 
 class Gym:
-    def __init__(self, task: str, layout: Layout, environments: int, window: int) -> None:
+    def __init__(
+        self, task: str, layout: Layout, environments: int, window: int, longest: int | None = None
+    ) -> None:
         self.spaces, self._count, self._window = layout.spaces, environments, window
-        self._make: Callable[[], Environments] = partial(Environments, task, layout, environments)
+        self._environments = Environments(task, layout, environments, longest)
 
-    @cached_property
-    def _environments(self) -> Environments:
-        return self._make()
+    def close(self) -> None:
+        self._environments.close()
 
     def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
         """The observations are blank until `collect` starts the environments."""
@@ -100,6 +106,7 @@ class Gym:
             tuple(jnp.zeros(shape, jnp.uint8) for shape in spaces.images),
             jnp.zeros(len(spaces.categories), int),
             jnp.zeros(spaces.reals),
+            jnp.ones(spaces.actions.width, bool) if self._environments.layout.mask else None,
         )
         one = agent.initial_state(), acting.beginning(blank, spaces)
         action = jax.eval_shape(acting.decide, agent, *one, jnp.zeros(2, jnp.uint32), 1.0)[1].action
@@ -141,10 +148,10 @@ class Gym:
         changed = np.any(
             [np.any((a != b).reshape(len(a), a[0].size), axis=1) for a, b in pairs], axis=0
         )
-        for index in np.flatnonzero(changed & (environments.progress.lengths > 0)):
+        for index in np.flatnonzero(changed & (environments.lengths > 0)):
             environments.restart(int(index))
-        first: Any = environments.progress.lengths == 0
-        seen = environments.restore(environments.progress)
+        first: Any = environments.lengths == 0
+        seen = environments.observe()
         return Percept(
             seen, before.last_action * ~first[:, None], before.last_reward * ~first, first
         )

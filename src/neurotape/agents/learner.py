@@ -1,13 +1,14 @@
 """Reinforcement learning of any agent in any world, as the learner that `runs/` drives."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, UInt32
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt32
 
 from neurotape.agents.acting import Situation, Window
 from neurotape.agents.agent import Agent
@@ -20,7 +21,8 @@ from neurotape.worlds.world import Spaces
 
 METRIC = "mean episode return"
 EPISODES = 1024  # in an evaluation of a compiled world
-LONGEST_EPISODE = 10_000  # steps, on average; an evaluation cuts episodes off there
+LONGEST_EPISODE = 10_000  # steps; an evaluation cuts episodes off there
+_ENOUGH_CUT_OFF = 16  # episodes, after which an evaluation plays no further round
 
 
 class State(NamedTuple):
@@ -54,16 +56,18 @@ def _seeds(entropy: Any, number: int) -> Any:
     return np.random.SeedSequence([*np.asarray(entropy), number]).generate_state(4).reshape(2, 2)
 
 
-def _tally(earned: np.ndarray, window: Window) -> tuple[np.ndarray, list[tuple[int, float]]]:
-    """The earnings so far after the window, and each ended episode's environment and return."""
-    earned, finished = np.array(earned), list[tuple[int, float]]()
-    columns = (window.steps.percept.first, window.steps.reward, window.steps.ended)
-    for first, rewards, ended in zip(*(np.asarray(each).T for each in columns), strict=True):
-        earned[first] = 0
-        earned += rewards
-        finished += zip(np.flatnonzero(ended).tolist(), earned[ended].tolist(), strict=True)
-        earned[ended] = 0
-    return earned, finished
+def _tally(
+    sums: np.ndarray, window: Window, amounts: Float[ArrayLike, "environments time"]
+) -> tuple[np.ndarray, list[tuple[int, float]]]:
+    """The episodes' sums so far after the window, and each ended one's environment and total."""
+    sums, finished = np.array(sums), list[tuple[int, float]]()
+    columns = (window.steps.percept.first, amounts, window.steps.ended)
+    for first, amount, ended in zip(*(np.asarray(each).T for each in columns), strict=True):
+        sums[first] = 0
+        sums += amount
+        finished += zip(np.flatnonzero(ended).tolist(), sums[ended].tolist(), strict=True)
+        sums[ended] = 0
+    return sums, finished
 
 
 class AgentLearner:
@@ -102,7 +106,7 @@ class AgentLearner:
             for_acting, for_learning = _seeds(state.entropy, number)
             situation, window = self.collector.collect(training.agent, situation, for_acting, 1.0)
             training, losses, predicted = self.trainer.learn(training, window, for_learning)
-            earned, finished = _tally(earned, window)
+            earned, finished = _tally(earned, window, window.steps.reward)
             returns += [return_ for _, return_ in finished]
         reached = (
             bool(returns) and settings.stop_at is not None and np.mean(returns) > settings.stop_at
@@ -121,32 +125,44 @@ class AgentLearner:
         return state, {name: np.asarray(value) for name, value in metrics.items()}
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
+        self.collector.close()  # so that no more are open than the user asked for
         scores = score(state.training.agent, self.task, key, self.task.episodes)
         return scores | {"skipped": int(state.training.skipped)}
 
 
+def _played(
+    agent: Agent, collector: Collector, key: PRNGKeyArray, temperature: float, rounds: int
+) -> tuple[list[float], int]:
+    """The returns of as many episodes from every environment, and how many were cut off.
+
+    With the same number from each, short episodes count no more than long ones.
+    """
+    situation, steps = collector.begin(agent, key), 0
+    earned, lengths = np.zeros((2, len(situation.percept.first)))
+    episodes: list[list[tuple[float, bool]]] = [[] for _ in earned]
+    while (complete := min(map(len, episodes))) < rounds:
+        if sum(cut for played in episodes for _, cut in played[:complete]) >= _ENOUGH_CUT_OFF:
+            break
+        seed = _seeds(jax.random.key_data(key), steps)[0]
+        situation, window = collector.collect(agent, situation, seed, temperature)
+        earned, returns = _tally(earned, window, window.steps.reward)
+        lengths, durations = _tally(lengths, window, np.ones(window.steps.reward.shape))
+        steps += window.steps.reward.shape[1]
+        for (index, return_), (_, length) in zip(returns, durations, strict=True):
+            episodes[index].append((return_, length >= LONGEST_EPISODE))
+    counted = [episode for played in episodes for episode in played[: min(complete, rounds)]]
+    return [return_ for return_, _ in counted], sum(cut for _, cut in counted)
+
+
 def score(agent: Agent, task: Task, key: PRNGKeyArray, episodes: int) -> dict[str, Any]:
-    """Every environment plays the same number of episodes, so short ones count no more."""
+    """With sampled actions, and again with the likeliest."""
     environments = min(episodes, task.side_by_side)
-    each, collector = -(-episodes // environments), task.tested(environments)
-    kept, cut_off = list[list[float]](), 0
-    for temperature in (1.0, 0.0):
-        situation, earned = collector.begin(agent, key), np.zeros(environments)
-        returns: list[list[float]] = [[] for _ in range(environments)]
-        steps = 0
-        while min(map(len, returns)) < each and steps < each * LONGEST_EPISODE:
-            seed = _seeds(jax.random.key_data(key), steps)[0]
-            situation, window = collector.collect(agent, situation, seed, temperature)
-            earned, finished = _tally(earned, window)
-            steps += window.steps.reward.shape[1]
-            for index, return_ in finished:
-                returns[index].append(return_)
-        kept.append(
-            [n for own, so_far in zip(returns, earned, strict=True) for n in [*own, so_far][:each]]
-        )
-        cut_off += sum(len(own) < each for own in returns)
-    sampled, greedy = (float(np.mean(own)) for own in kept)
-    scores = {"score": sampled, "greedy": greedy, "episodes": len(kept[0]), "cut_off": cut_off}
+    rounds = -(-episodes // environments)
+    with closing(task.tested(environments)) as collector:
+        returns, cut_off = _played(agent, collector, key, 1.0, rounds)
+        greedy = float(np.mean(_played(agent, collector, key, 0.0, rounds)[0]))
+    sampled = float(np.mean(returns))
+    scores = {"score": sampled, "greedy": greedy, "episodes": len(returns), "cut_off": cut_off}
     return (
         {"metric": METRIC, "on": task.description}
         | scores

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 from neurotape.agents.acting import Window
 from neurotape.agents.agent import Agent, Decision, Verdict
 from neurotape.agents.settings import Settings
-from neurotape.rl.actions import Scalar
+from neurotape.rl.actions import Scalar, masked
 from neurotape.rl.losses import clipped_ppo_loss, policy_gradient_loss
 from neurotape.rl.returns import generalised_advantages
 
@@ -57,7 +57,9 @@ def losses_of(agent: Agent, window: Window, targets: Targets, settings: Settings
             jnp.abs(jnp.expm1(log_prob - taken.log_prob)),
         )
 
-    verdicts = agent.verdicts(window.start, window.steps.percept, window.steps.decision)
+    percepts = window.steps.percept
+    verdicts = agent.verdicts(window.start, percepts, window.steps.decision)
+    verdicts = verdicts._replace(policy=masked(verdicts.policy, percepts.observation.allowed))
     return jax.tree.map(jnp.mean, jax.vmap(of_step)(verdicts, window.steps.decision, targets))
 
 

@@ -26,12 +26,16 @@ class Player:
     def reset(self) -> None:
         self._state, self._last = self.agent.initial_state(), None
 
-    def act(self, observation: Any, reward: float = 0.0) -> Any:
-        """The action, as the environment takes it. `reward` is what the last action earned."""
-        seen = jax.tree.map(lambda batch: batch[0], self._layout.observe_given(observation))
+    def act(self, observation: Any, reward: float = 0.0, mask: Any = None) -> Any:
+        """The action, as the environment takes it.
+
+        `reward` is what the last action earned. `mask` is the action mask, if the environment
+        gives it in `info` or by `action_masks()`.
+        """
+        seen = jax.tree.map(lambda batch: batch[0], self._layout.observe_given(observation, mask))
         percept = acting.beginning(seen, self._layout.spaces)
         if self._last is not None:
-            percept = Percept(seen, self._last, np.float32(reward), np.False_)
+            percept = Percept(seen, self._last, np.float32(reward).reshape(()), np.False_)
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)
         self._state, decision, _ = _decide(
             self.agent, self._state, percept, seed, self._temperature

@@ -131,6 +131,10 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         if name in chosen and task not in tasks:
             where = GAME if GAME in tasks else "the first-person tasks"
             raise UserError(f"{name} is a setting of {where}; leave it out")
+    if chosen.get("read_as") and task in (GAME, *FIRST_PERSON):
+        raise UserError("read_as is a setting of Gymnasium tasks; leave it out")
+    if chosen.get("environments", 0) % 2:
+        base["minibatches"] = 1
     if chosen.get("algo") == "pg":
         base |= {"passes": 1, "minibatches": 1}  # without PPO's ratio, data is good for one update
     settings = Settings(**base | chosen)

@@ -32,6 +32,10 @@ class Settings:
         "bootstrap", "Whether a truncated episode's value goes on, or it has simply ended."
     )
 
+    read_as: str | None = option(
+        None, "PART=image, categories, reals or ignored, for parts of a Gymnasium observation."
+    )
+
     vision: Literal["dense", "resnet"] = option("resnet", "The image encoder and decoder.")
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
     chroma: bool = option(False, "A colour image also gets a plane of how vivid each pixel is.")

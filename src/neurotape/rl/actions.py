@@ -6,13 +6,19 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Shaped
+from jaxtyping import Array, Bool, Float, Shaped
 
 Parameters = Float[Array, " parameters"]
 Action = Shaped[Array, " parts"]
 Scalar = Float[Array, ""]
 
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
+_FORBIDDEN = -1e9  # a logit; at -inf, the entropy would be NaN
+
+
+def masked(parameters: Parameters, allowed: Bool[Array, " parameters"] | None) -> Parameters:
+    """Choices that are not allowed get no probability, and no gradient."""
+    return parameters if allowed is None else jnp.where(allowed, parameters, _FORBIDDEN)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def metadata(data: bytes) -> dict[str, str]:
 
 
 def load(data: bytes, like: PyTree) -> PyTree:
-    """Fill the structure of `like`."""
+    """Fill the structure of `like`, in which a table with no rows stands for one with any."""
     try:
         arrays = safetensors.numpy.load(data)
     except SafetensorError as error:
@@ -37,7 +37,8 @@ def load(data: bytes, like: PyTree) -> PyTree:
 
     def fill(path: Any, leaf: Any) -> np.ndarray:
         name = _name(path)
-        if name not in arrays or arrays[name].shape != leaf.shape:
+        grows = int(len(leaf.shape) > 1 and leaf.shape[0] == 0)
+        if name not in arrays or arrays[name].shape[grows:] != leaf.shape[grows:]:
             raise UserError(
                 f"the checkpoint's {name} does not fit these settings; "
                 "keep the machine, symbols and controller as they were trained"

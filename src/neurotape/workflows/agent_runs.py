@@ -13,7 +13,7 @@ import msgspec
 from neurotape import options
 from neurotape.agents import presets
 from neurotape.agents.collectors import Compiled, Gym
-from neurotape.agents.learner import AgentLearner, Task
+from neurotape.agents.learner import LONGEST_EPISODE, AgentLearner, Task
 from neurotape.agents.presets import GAME
 from neurotape.agents.settings import FIRST_PERSON, Settings
 from neurotape.data.glyph_files import SIDE, Glyphs, read_glyphs
@@ -24,6 +24,7 @@ from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout, Part
 from neurotape.worlds.memory_game import MemoryGame
 from neurotape.worlds.pen_strokes import generated
+from neurotape.worlds.survey import share_state, survey
 
 _GYM_EPISODES = 256
 _CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
@@ -60,10 +61,13 @@ def plan(
         read = f"the {values['size']} size, seen in {values['view']}×{values['view']} pixels"
         read += f", which the agent resizes to {values['image_size']}"
     elif task != GAME:
-        surroundings = Surroundings(Layout.of(gym.make(task)))
-        spaces = surroundings.layout.spaces
-        read = f"observations of {len(spaces.images)} images, {len(spaces.categories)} categories"
-        read += f" and {spaces.reals} reals"
+        surroundings = Surroundings(survey(task, values["read_as"]))
+        read = surroundings.layout.description
+        if values["environments"] > 1 and share_state(task, surroundings.layout):
+            if "environments" in chosen:
+                raise UserError(f"instances of {task} disturb each other; give --environments 1")
+            values = presets.resolve(model, task, preset, {**chosen, "environments": 1})
+            read += "; one environment at a time, because its instances disturb each other"
     else:
         cards = values["cards"]
         card = Part((), "image", (SIDE, SIDE, 1), "uint8", (0,), (255,))
@@ -124,14 +128,10 @@ def build(spec: Spec) -> AgentLearner:
     if spec.task in FIRST_PERSON:
         return AgentLearner(spec.model, first_person_runs.task(spec.task, settings), settings)
     if spec.task != GAME:
-
-        def environments(count: int) -> Gym:
-            return Gym(spec.task, kept.layout, count, settings.window)
-
         task = Task(
             kept.layout.spaces,
-            environments,
-            environments,
+            lambda count: Gym(spec.task, kept.layout, count, settings.window),
+            lambda count: Gym(spec.task, kept.layout, count, settings.window, LONGEST_EPISODE),
             spec.task,
             _GYM_EPISODES,
             min(settings.environments, 64),

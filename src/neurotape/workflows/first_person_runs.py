@@ -22,7 +22,7 @@ _FEWEST_SCRIPTED = 64
 
 def layout(view: int) -> Layout:
     """That of the task's Gymnasium environment, so that a player can act in it."""
-    image = Part(("image",), "image", (view, view, 3), "uint8", (0,), (255,))
+    image = Part(("image",), "image", (view, view, 3), "uint8", (0,), (255,), axes=(0, 1))
     velocity = Part(("velocity",), "real", (3,), "float32", (-1,) * 3, (1,) * 3)
     return Layout((image, velocity), Part((), "category", (), "int64", (0,), (len(ACTIONS) - 1,)))
 

@@ -2,136 +2,160 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
+from jaxtyping import Bool
 
-from neurotape.errors import UserError
+from neurotape.errors import UserError, unknown
 from neurotape.rl.actions import Choices, Gaussian
+from neurotape.worlds import fitting
+from neurotape.worlds.parts import Batch, Part, declared, leaves_of, name_of, part_of
 from neurotape.worlds.world import Observation, Spaces
 
+__all__ = ["MASK_NAMES", "Layout", "Part"]
+
 MAX_INPUTS = 100_000  # numbers in an observation, apart from images, once it is one-hot
-_SMALLEST_IMAGE = 8  # pixels a side
+MASK_NAMES = ("action_mask", "action_masks")
+_READINGS = ("image", "channels-first", "channels-last", "categories", "reals", "ignored")
 
 
-@dataclass(frozen=True)
-class Part:
-    """A leaf of a space. Categories count from `low` to `high`; an unbounded real has neither."""
-
-    path: tuple[int | str, ...]
-    kind: Literal["image", "category", "real"]
-    shape: tuple[int, ...]
-    dtype: str
-    low: tuple[float | None, ...] = ()
-    high: tuple[float | None, ...] = ()
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(int(n) + 1 for n in np.array(self.high, float) - np.array(self.low, float))
-
-    def image_of(self, values: np.ndarray) -> np.ndarray:
-        """A batch as bytes, with the channels last."""
-        low, high = np.array([*self.low, *self.high], float)
-        if (low, high) != (0, 255):
-            values = np.round(np.clip((values - low) / (high - low), 0, 1) * 255)
-        values = values[..., None] if len(self.shape) == 2 else values
-        first = len(self.shape) == 3 and self.shape[0] < min(self.shape[1:])
-        return (np.moveaxis(values, 1, -1) if first else values).astype(np.uint8)
-
-    def scale(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The middle and half the range of each real that is bounded, and which those are."""
-        low, high = np.array(self.low, float), np.array(self.high, float)
-        bounded = high > low
-        return (
-            np.where(bounded, (low + high) / 2, 0),
-            np.where(bounded, (high - low) / 2, 1),
-            bounded,
-        )
-
-
-def parts_of(space: Any, path: tuple[int | str, ...] = ()) -> Iterator[Part]:
-    from gymnasium import spaces
-
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        inner = space.spaces
-        for name, own in inner.items() if isinstance(inner, dict) else enumerate(inner):
-            yield from parts_of(own, (*path, name))
-        return
-    kind: Any = "category"
-    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-        low, high = space.start, space.start + np.asarray(counts, int) - 1
-    elif isinstance(space, spaces.MultiBinary):
-        low, high = np.zeros(space.shape), np.ones(space.shape)
-    elif isinstance(space, spaces.Box):
-        kind, low, high = "real", space.low.astype(float), space.high.astype(float)
-        large = len(space.shape) in (2, 3) and sorted(space.shape)[-2] >= _SMALLEST_IMAGE
-        pixels = high.max(initial=0) == 255 or (high.max(initial=0) == 1 and len(space.shape) == 3)
-        if large and pixels and low.min() == 0:
-            kind, low, high = "image", low.min(), high.max()
-    else:
-        raise UserError(
-            f"the space {type(space).__name__} is not supported; use Discrete, MultiDiscrete, "
-            "MultiBinary or Box, or a Tuple or Dict of them"
-        )
-    # Environments write "unbounded" as infinity, or as the largest float.
-    bounds = (
-        tuple(n if abs(n) < 1e30 else None for n in np.ravel(b).tolist()) for b in (low, high)
-    )
-    yield Part(path, kind, tuple(map(int, space.shape or ())), str(space.dtype), *bounds)
+def _readings(read_as: str | None, names: Sequence[str]) -> dict[str, str]:
+    """From `PART=READING,...`. A reading alone is of every part."""
+    readings = dict[str, str]()
+    for entry in filter(str.strip, (read_as or "").split(",")):
+        name, _, reading = map(str.strip, entry.rpartition("="))
+        if reading not in _READINGS:
+            raise unknown("reading", reading, _READINGS)
+        if name and name not in (*names, MASK_NAMES[0]):
+            raise unknown("part", name, names)
+        readings |= dict.fromkeys([name] if name else names, reading)
+    return readings
 
 
 @dataclass(frozen=True)
 class Layout:
+    """`of` reads the declared spaces, and `fitted` adds what data show. `survey` does both."""
+
     observation: tuple[Part, ...]
     action: Part
+    mask: Literal["observation", "info", "method"] | None = None  # where the action mask is
+    settled: tuple[str, ...] = ()  # the parts whose reading the user chose
+    ignored: tuple[str, ...] = ()
 
     @staticmethod
-    def of(environment: Any) -> "Layout":
-        action, *others = parts_of(environment.action_space)
+    def of(environment: Any, read_as: str | None = None) -> "Layout":
+        (path, space), *others = leaves_of(environment.action_space)
+        action = declared(path, space)
         whole = action.kind == "real" and np.dtype(action.dtype).kind != "f"
-        if others or action.path or action.kind == "image" or whole:
+        if others or path or action.kind == "text" or whole:
             raise UserError(
                 f"the action space {environment.action_space} is not supported; "
                 "use Discrete, MultiDiscrete, MultiBinary or a Box of floats"
             )
-        layout = Layout(tuple(parts_of(environment.observation_space)), action)
-        spaces = layout.spaces
-        if max(sum(spaces.categories) + spaces.reals, spaces.actions.width) > MAX_INPUTS:
-            raise UserError(f"the spaces need over {MAX_INPUTS:,} inputs; make them smaller")
-        return layout
+        leaves = list(leaves_of(environment.observation_space))
+        readings = _readings(read_as, [name_of(path) for path, _ in leaves])
+        ignored = tuple(name for name, reading in readings.items() if reading == "ignored")
+        parts = tuple(
+            part_of(path, space, readings.get(name_of(path)))
+            for path, space in leaves
+            if name_of(path) not in ignored
+        )
+        if not parts:
+            raise UserError("no part of the observation is left to read; keep at least one")
+        layout = Layout(parts, action, None, tuple(readings), ignored)._checked()
+        return replace(layout, mask="observation") if layout.mask_part else layout
 
-    def _of_kind(self, kind: str) -> list[Part]:
-        return [part for part in self.observation if part.kind == kind]
+    def fitted(self, batches: Sequence[Batch], actions: Batch | None = None) -> "Layout":
+        """With statistics of these observations, a batch for each part as `parts_in` gives them.
+
+        `actions`, as the environment takes them, set the scale of continuous ones.
+        """
+        parts = tuple(
+            fitting.fitted(part, values, part.name in self.settled)
+            for part, values in zip(self.observation, batches, strict=True)
+        )
+        action = self.action if actions is None else fitting.fitted_action(self.action, actions)
+        return replace(self, observation=parts, action=action)._checked()
+
+    def _checked(self) -> "Layout":
+        inputs = sum(sum(part.sizes) + part.reals for part in self.observation)
+        if max(inputs, sum(self.action.sizes) + self.action.reals) > MAX_INPUTS:
+            raise UserError(f"the spaces need over {MAX_INPUTS:,} inputs; make them smaller")
+        return self
+
+    def suits(self, environment: Any) -> bool:
+        """Whether the environment still declares the spaces that this was made from."""
+
+        def declaration(part: Part, like: Part) -> Any:
+            part = part.as_image(()) if len(like.low) == 1 else part  # an image keeps its extremes
+            return part.path, part.shape, part.dtype, part.low, part.high
+
+        leaves = leaves_of(environment.observation_space)
+        now = [leaf for leaf in leaves if name_of(leaf[0]) not in self.ignored]
+        now += leaves_of(environment.action_space)
+        parts = [*self.observation, self.action]
+        return len(now) == len(parts) and all(
+            declaration(declared(*leaf), part) == declaration(part, part)
+            for leaf, part in zip(now, parts, strict=True)
+        )
+
+    @property
+    def mask_part(self) -> Part | None:
+        """The part of the observation that says which actions are allowed."""
+        for part in self.observation:
+            named = part.path and part.path[-1] in MASK_NAMES
+            if named and math.prod(part.shape) == sum(self.action.sizes):
+                return part
+        return None
 
     @property
     def spaces(self) -> Spaces:
-        discrete = self.action.kind == "category"
+        discrete, parts = self.action.kind == "category", self.observation
         images: Any = [
-            p.image_of(np.zeros((0, *p.shape))).shape[1:] for p in self._of_kind("image")
+            part.channels_last(np.zeros((0, *part.shape))).shape[1:]
+            for part in parts
+            if part.kind == "image"
         ]
         return Spaces(
             Choices(self.action.sizes) if discrete else Gaussian(math.prod(self.action.shape)),
             tuple(images),
-            tuple(size for part in self._of_kind("category") for size in part.sizes),
-            sum(math.prod(part.shape) for part in self._of_kind("real")),
+            tuple(size for part in parts for size in part.sizes),
+            sum(part.reals for part in parts),
         )
 
-    def observe(self, observations: Sequence[Any]) -> Observation:
-        """A batch, from the environment's own values."""
-        return self.observe_parts(self.parts_in(observations))
+    @property
+    def description(self) -> str:
+        """How each part is read."""
+        said = [f"{part.name} as {_described(part)}" for part in self.observation]
+        said += [f"{name} ignored" for name in self.ignored]
+        if self.mask:
+            places = {"observation": "the observation", "info": "info", "method": "action_masks()"}
+            said.append(f"action masks from {places[self.mask]}")
+        if self.action.spread:
+            centre, spread, _ = self.action.scale()
+            least, most = (centre - spread).min(), (centre + spread).max()
+            said.append(f"actions mostly from {least:.3g} to {most:.3g}")
+        return "; ".join(said)
 
-    def observe_given(self, observation: Any) -> Observation:
+    def observe(self, observations: Sequence[Any], masks: Sequence[Any] = ()) -> Observation:
+        """A batch, from the environment's own values. `masks` are those outside them."""
+        return self.observe_parts(self.parts_in(observations), masks)
+
+    def observe_given(self, observation: Any, mask: Any = None) -> Observation:
         """A batch of one that a user has handed over."""
+        if mask is None and self.mask in ("info", "method"):
+            source = 'info["action_mask"]' if self.mask == "info" else "action_masks()"
+            raise UserError(f"this run was trained with action masks; pass mask={source} to act")
         try:
-            return self.observe([observation])
+            return self.observe([observation], [] if mask is None else [mask])
         except (ValueError, TypeError, LookupError) as error:
             raise UserError(f"this observation is not of the trained space: {error}") from None
 
-    def parts_in(self, observations: Sequence[Any]) -> list[np.ndarray]:
+    def parts_in(self, observations: Sequence[Any]) -> list[Batch]:
         """A batch of each part's values."""
         return [
             np.array([reduce(operator.getitem, part.path, each) for each in observations]).reshape(
@@ -140,40 +164,57 @@ class Layout:
             for part in self.observation
         ]
 
-    def observe_parts(self, batches: Sequence[np.ndarray]) -> Observation:
-        """Bounded reals are scaled to ±1, and others squashed by a signed logarithm."""
-        count = len(batches[0])
-        images, categories, reals = [], [np.zeros((count, 0))], [np.zeros((count, 0))]
+    def observe_parts(self, batches: Sequence[Batch], masks: Sequence[Any] = ()) -> Observation:
+        nothing = np.zeros((len(batches[0]), 0))
+        images, categories, reals = [], [nothing], [nothing]
+        mask_part = self.mask_part if self.mask == "observation" and not len(masks) else None
         for part, values in zip(self.observation, batches, strict=True):
             if part.kind == "image":
                 images.append(part.image_of(values))
-                continue
-            values = values.reshape(count, -1).astype(float)
-            if not np.isfinite(values).all():
-                raise ValueError("an observation is not finite")
-            if part.kind == "real":
-                middle, half, bounded = part.scale()
-                squashed = np.sign(values) * np.log1p(np.abs(values))
-                reals.append(np.where(bounded & (half <= 10), (values - middle) / half, squashed))
-            elif np.any((values < part.low) | (values > part.high)):
-                raise ValueError("an observation lies outside its space")
-            else:
-                categories.append(values - part.low)
+            elif part.kind != "real":
+                categories.append(part.categories_of(values))
+            if part.reals:
+                reals.append(part.reals_of(values))
+            if part is mask_part:
+                masks = list(values)
+        allowed = np.array([self.allowed(mask) for mask in masks]) if len(masks) else None
         parts: Any = np.hstack(categories).astype(np.int32), np.hstack(reals).astype(np.float32)
-        return Observation(tuple(images), *parts)  # type: ignore[arg-type]
+        return Observation(tuple(images), *parts, allowed)  # type: ignore[arg-type, call-arg]
 
-    def act(self, actions: np.ndarray) -> list[Any]:
-        """A batch, as the environment wants them. ±1 are the bounds of a continuous action."""
+    def allowed(self, mask: Any) -> Bool[np.ndarray, " choices"]:
+        """From a flag for each choice, in one array or in one for each part of the action.
+
+        None allows everything, and so does a mask that allows nothing, as at an episode's end.
+        """
+        sizes = self.action.sizes
+        if mask is None:
+            return np.ones(sum(sizes), bool)
+        nested = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
+        flags = np.concatenate([np.ravel(group) for group in (mask if nested else [mask])])
+        if len(flags) != sum(sizes) or np.any((flags != 0) & (flags != 1)):
+            raise ValueError(f"an action mask must be {sum(sizes)} flags of 0 or 1, not {mask}")
+        some = np.logical_or.reduceat(flags != 0, np.cumsum([0, *sizes[:-1]]))
+        return (flags != 0) | ~np.repeat(some, sizes)
+
+    def act(self, actions: Batch) -> list[Any]:
+        """A batch of a policy's actions, as the environment wants them."""
         part = self.action
-        low, high = np.array(part.low, float), np.array(part.high, float)
-        if part.kind == "category":
-            values = actions + low
-        else:
-            middle, half, _ = part.scale()
-            values = np.fmin(np.fmax(middle + half * actions, low), high)
-        values = values.astype(part.dtype).reshape(len(actions), *part.shape)
+        values = part.from_policy(actions).astype(part.dtype).reshape(len(actions), *part.shape)
         return (
             values.tolist()
             if part.kind == "category" and not part.shape
             else list(map(np.array, values))
         )
+
+
+def _described(part: Part) -> str:
+    count = math.prod(part.shape)
+    if part.kind == "image":
+        height, width, channels = part.channels_last(np.zeros((0, *part.shape))).shape[1:]
+        return f"an image of {height}×{width} with {channels} channel{'s' * (channels > 1)}"
+    if part.kind == "text":
+        return f"text of {len(part.words) - 1} different words"
+    if part.kind == "real":
+        return f"{count:,} real{'s' * (count > 1)}"
+    seen = f" ({len(part.codes)} codes seen)" if part.kind == "codes" else ""
+    return f"{count:,} {'categories' if count > 1 else 'category'}{seen}"

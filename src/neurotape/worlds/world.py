@@ -29,6 +29,7 @@ class Observation(NamedTuple):
     images: tuple[Pixels, ...]
     categories: Int[Array, " categories"]
     reals: Float[Array, " reals"]
+    allowed: Bool[Array, " choices"] | None = None  # the action mask, if there is one
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,126 @@
+"""A short spell of random play before training, which shows how to read an environment."""
+
+import math
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from neurotape.errors import TrainingError, UserError
+from neurotape.worlds import gym
+from neurotape.worlds.action_scale import with_action_scale
+from neurotape.worlds.layout import MASK_NAMES, Layout
+from neurotape.worlds.parts import Batch
+
+_STEPS = 2048
+_SHORT_EPISODES, _SHORT_STEPS = 64, 8  # these come first: much varies only between episodes
+_MOST_NUMBERS = 2**24  # of a part, that are held at once
+_COMPARED_STEPS = 32
+
+
+def survey(task: str, read_as: str | None = None, *, scale_actions: bool = True) -> Layout:
+    """The same for every run of an environment that follows its seeds."""
+    with gym.make(task) as environment, _guarded(task):
+        layout = with_mask(environment, Layout.of(environment, read_as))
+        layout = with_action_scale(environment, layout) if scale_actions else layout
+        return layout.fitted(_observed(environment, layout))
+
+
+def share_state(task: str, layout: Layout) -> bool:
+    """Whether play that repeats when alone goes otherwise beside a second instance."""
+    with gym.make(task) as first, gym.make(task) as second, _guarded(task):
+
+        def trace(disturbance: Iterator[Any]) -> list[bytes]:
+            steps = []
+            for observation, reward in islice(_play(first, layout), _COMPARED_STEPS):
+                steps += [part.tobytes() for part in layout.parts_in([observation])]
+                steps.append(np.float64(reward).tobytes())
+                # To share a global generator is harmless.
+                states = random.getstate(), np.random.get_state()  # noqa: NPY002
+                next(disturbance)
+                random.setstate(states[0])
+                np.random.set_state(states[1])  # noqa: NPY002
+            return steps
+
+        alone = trace(count())
+        return alone == trace(count()) and alone != trace(_play(second, layout, _STEPS))
+
+
+@contextmanager
+def _guarded(task: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise TrainingError(
+            f"the environment {task} failed with {type(error).__name__}: {error}. "
+            "That was in random play, before any training"
+        ) from error
+
+
+def with_mask(environment: gym.Environment, layout: Layout) -> Layout:
+    """Knowing of an action mask in `info` or from `action_masks()`, if there is one."""
+    if layout.mask or layout.action.kind != "category" or MASK_NAMES[0] in layout.ignored:
+        return layout
+    observation = environment.reset(seed=0)[0]
+    if environment.mask("info") is None and environment.mask("method") is None:
+        # Some give their first mask only after a step.
+        environment.step(random_action(environment, layout, observation, np.random.default_rng(0)))
+    source: Any
+    for source in ("info", "method"):
+        if (mask := environment.mask(source)) is not None:
+            try:
+                layout.allowed(mask)
+            except ValueError as error:
+                raise UserError(f"{error}; fix it, or give --read-as action_mask=ignored") from None
+            return replace(layout, mask=source)
+    return layout
+
+
+def random_action(
+    environment: gym.Environment, layout: Layout, observation: Any, rng: np.random.Generator
+) -> Any:
+    """One of those allowed, as the environment takes it."""
+    sizes = layout.action.sizes
+    if not sizes:
+        return layout.act(rng.uniform(-1, 1, (1, layout.action.reals)))[0]
+    mask = environment.mask(layout.mask)
+    if layout.mask == "observation" and (part := layout.mask_part):
+        mask = layout.parts_in([observation])[layout.observation.index(part)][0]
+    draws = np.split(rng.random(sum(sizes)) + layout.allowed(mask), np.cumsum(sizes)[:-1])
+    return layout.act(np.array([[group.argmax() for group in draws]]))[0]
+
+
+def _play(
+    environment: gym.Environment, layout: Layout, seed: int = 0
+) -> Iterator[tuple[Any, float]]:
+    """Observations and rewards, without end."""
+    rng = np.random.default_rng(seed)
+    for episode in count():
+        observation = environment.reset(seed=seed + episode)[0]
+        yield observation, 0.0
+        for _ in range(_SHORT_STEPS if episode < _SHORT_EPISODES else _STEPS):
+            action = random_action(environment, layout, observation, rng)
+            observation, reward, terminated, truncated, _ = environment.step(action)
+            yield observation, reward
+            if terminated or truncated:
+                break
+
+
+def _observed(environment: gym.Environment, layout: Layout) -> list[Batch]:
+    """Of a large part, a random sample."""
+    parts, rng = layout.observation, np.random.default_rng(0)
+    steps = _SHORT_STEPS if all(part.kind == "category" for part in parts) else _STEPS
+    shares = [_MOST_NUMBERS / (_STEPS * max(math.prod(part.shape), 1)) for part in parts]
+    batches: list[list[Batch]] = [[] for _ in parts]
+    for observation, _ in islice(_play(environment, layout), steps):
+        draw, seen = rng.random(), layout.parts_in([observation])
+        for batch, values, share in zip(batches, seen, shares, strict=True):
+            if draw < share or not batch:
+                batch.append(values)
+    return [np.concatenate(batch) for batch in batches]
