@@ -17,8 +17,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def _prepared_as_for_a_run():
-    from neurotape.runs.compilation import prepare_jax
+    from neurotape.runs.compilation import own_process, prepare_jax
 
+    own_process()
     prepare_jax()
 
 

@@ -16,6 +16,8 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Int, PyTree
 
+from neurotape.jax_settings import with_jax_settings
+
 _LARGEST_BLOCK = 640
 _LARGEST_GPU_BLOCK = 8192
 _SMALLEST_BLOCK = 128
@@ -101,6 +103,7 @@ class Blocks:
         each number of them, which changed the last bits of an NTM's gradient.
         """
 
+        @with_jax_settings  # a new thread has the host program's
         def on(core: int) -> list[PyTree]:
             device, share = jax.local_devices()[core], self.count // self.cores
             placed, results = jax.device_put(shared, device), []

@@ -1,9 +1,12 @@
 """The errors that neurotape explains in one line instead of a traceback."""
 
 import difflib
+import errno
 import importlib
 from collections.abc import Iterable
 from types import ModuleType
+
+_OUT_OF_MEMORY = ("resource_exhausted", "out of memory", "bad_alloc", "cannot allocate memory")
 
 
 class UserError(ValueError):
@@ -14,8 +17,12 @@ class TrainingError(RuntimeError):
     """Training could not go on. The last good checkpoint is kept."""
 
 
+class ClusterError(TrainingError):
+    """A cluster's scheduler or worker failed, or is not set up like this machine."""
+
+
 class NoAnswerError(RuntimeError):
-    """A program reached its step limit without halting."""
+    """A program did not halt, or the answer is in doubt or known to be wrong."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
@@ -24,6 +31,21 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     nearest = difflib.get_close_matches(name, names, n=1)
     fix = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
     return UserError(f"unknown {kind} {name!r}; {fix}")
+
+
+def shortage(error: BaseException) -> str:
+    """A line on the lack of memory or disk space behind this error; empty for any other."""
+    text = str(error).lower()
+    from_xla = isinstance(error, RuntimeError) and type(error).__module__.startswith("jax")
+    if (
+        isinstance(error, MemoryError)
+        or getattr(error, "errno", None) == errno.ENOMEM
+        or (from_xla and any(sign in text for sign in _OUT_OF_MEMORY))
+    ):
+        return "out of memory; free some, or use fewer --workers or smaller sizes"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"cannot write {error.filename or 'a file'}: {error.strerror}; free some disk space"
+    return ""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

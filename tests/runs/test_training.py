@@ -1,5 +1,6 @@
 """Trials, workers, interruptions and failures, on real training."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from support import COMMAND, HERE, arrays_of
 
 import neurotape
 from neurotape.runs import shift
-from neurotape.runs.folder import exclusive
+from neurotape.runs.files import exclusive
 from neurotape.workflows.catalogue import build_learner
 
 LONG = {"epochs": 12_000, "patience": 0, "hidden": 16}
@@ -122,7 +123,7 @@ def test_batched_trials_as_on_a_gpu_match_lone_ones():
         np.testing.assert_allclose(batched.readout_weight, lone.readout_weight, atol=1e-4)
 
 
-def test_a_non_finite_loss_stops_with_the_last_good_checkpoint():
+def test_a_non_finite_loss_stops_with_the_last_good_checkpoint(command):
     wild = {"preset": "paper", "activation": "relu", "learning_rate": 1e30}
     with pytest.raises(neurotape.TrainingError, match=r"seed 0: .*finite.*last good checkpoint"):
         neurotape.train("nvm", "reverse", out="run", reward="partial", episodes=64, **wild, **HERE)
@@ -130,6 +131,10 @@ def test_a_non_finite_loss_stops_with_the_last_good_checkpoint():
     assert np.isfinite(run.state(0).training.controller.input_weight).all()
     assert "failure" in run.summary()["trials"][0]
     assert "diverged" in neurotape.write_report(run).read_text()
+    assert json.loads(command("eval", "run", "--json")[1])["diverged"] == [0]
+    assert "diverged" in command("eval", "run")[1]
+    _, out, errors = command("run", "run", 1, 2, 3, 1, "--json")
+    assert json.loads(out)["diverged"] == [0] and "diverged" in errors
 
 
 def test_a_run_is_neither_overwritten_nor_trained_twice_at_once(undisturbed):

@@ -8,11 +8,13 @@ import numpy as np
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
 from neurotape.agents.senses import Percept
+from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.worlds.layout import Layout
 
 _decide = jax.jit(acting.decide)
 
 
+@methods_with_jax_settings
 class Player:
     """Call `reset` when an episode begins, then `act` with each observation."""
 

@@ -1,73 +1,45 @@
-"""The `neurotape` command. Commands import what they need when they run, so `--help` is instant."""
+"""The `neurotape` command: however it ends, it gives a true exit status and at most one line."""
 
-import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
+from neurotape.cli.signals import interruptible, status_after
+from neurotape.cli.streams import streams
 
-from neurotape.cli import (
-    asm,
-    evaluate,
-    induce,
-    listing,
-    record,
-    report,
-    reproduce,
-    resume,
-    run,
-    train,
-)
-from neurotape.errors import NoAnswerError, TrainingError, UserError
-
-FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
-
-app = App(
-    name="neurotape",
-    help="Neural networks that learn to use memory.",
-    help_format="plaintext",
-    default_parameter=Parameter(show_default=False),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-for order, command in enumerate(
-    [
-        App(name="induce", default_command=induce.induce),
-        train.app,
-        App(name="run", default_command=run.run),
-        App(name="eval", default_command=evaluate.evaluate),
-        App(name="report", default_command=report.report),
-        App(name="record", default_command=record.record),
-        App(name="resume", default_command=resume.resume),
-        App(name="reproduce", default_command=reproduce.reproduce),
-        App(name="asm", default_command=asm.asm),
-        App(name="list", default_command=listing.list_all),
-    ]
-):
-    command.sort_key, command.version_flags = order, ()
-    app.command(command)
+FAILED, MISTAKE = 1, 2
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    try:
-        status = app(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
-    except CycloptsError as error:
-        _stop(f"{' '.join(str(error).split())} See --help.", MISTAKE)
-    except (UserError, OSError) as error:
-        _stop(str(error), MISTAKE)
-    except (TrainingError, NoAnswerError) as error:
-        _stop(str(error), FAILED)
-    except KeyboardInterrupt as advice:
-        _stop(f"interrupted; {advice}".removesuffix("; "), INTERRUPTED)
-    sys.exit(status or 0)
+    with interruptible() as received, streams():
+        try:
+            # Imported late, so that Ctrl-C is handled from the start.
+            from neurotape.cli.app import run_command
 
-
-def _stop(message: str, status: int) -> NoReturn:
-    print(f"neurotape: {message}", file=sys.stderr)
+            status = run_command(arguments)
+            sys.stdout.flush()
+        except (Exception, KeyboardInterrupt) as error:
+            message, status = _explained(error, received)
+            print(f"neurotape: {message}", file=sys.stderr)
     sys.exit(status)
+
+
+def _explained(error: BaseException, received: list[int]) -> tuple[str, int]:
+    """The line and the exit status. Any other error is a bug, and keeps its traceback."""
+    from neurotape.errors import NoAnswerError, TrainingError, UserError, shortage
+
+    if received or isinstance(error, KeyboardInterrupt):
+        advice = str(error) if isinstance(error, KeyboardInterrupt) else ""
+        number = received[0] if received else signal.SIGINT
+        return f"interrupted; {advice}".removesuffix("; "), status_after(number)
+    if isinstance(error, TrainingError | NoAnswerError):
+        return str(error), FAILED
+    if isinstance(error, UserError):
+        return str(error), MISTAKE
+    if cause := shortage(error):
+        return cause, FAILED
+    if isinstance(error, OSError):
+        cause = f"cannot use {error.filename}: {error.strerror}" if error.filename else str(error)
+        return cause, MISTAKE
+    raise error

@@ -93,6 +93,8 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         print(f"{cut:,} episodes did not end, and were cut off.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
+    for trial in (trial for trial in trials if "failure" in trial):
+        print("Seed {seed} diverged ({failure}); its last good checkpoint is kept.".format(**trial))
     if "advice" in summary:
         print(summary["advice"])
     _print_folder(summary)

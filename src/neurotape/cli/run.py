@@ -8,9 +8,11 @@ from cyclopts import Parameter
 
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
+from neurotape.cli.streams import stdout_is_unread
 from neurotape.errors import NoAnswerError, UserError
 
 _CHUNK = 2**16
+_CUT_SHORT = 141  # as a shell reports a writer whose reader has left
 
 
 def run(
@@ -29,6 +31,9 @@ def run(
     loaded, outputs, count, status = load(run), [], 0, 0
     chosen = flags.given(engine=engine, task=task, graph=graph, guess=guess)
     list(loaded.answers([], **chosen))  # these mistakes belong to no line
+    if failure := loaded.failure:
+        note = f"training diverged ({failure}); these are its last good checkpoint's answers"
+        print(f"neurotape: {note}", file=sys.stderr)
 
     def placed(message: object) -> str:
         return str(message) if symbols else f"line {count + 1}: {message}"
@@ -36,6 +41,8 @@ def run(
     try:
         for lines in [[" ".join(symbols)]] if symbols else _arrivals():
             for reply in loaded.replies(_decoded(lines), **chosen):
+                if stdout_is_unread():
+                    return _CUT_SHORT
                 if reply.symbols is None:
                     print(f"neurotape: {placed(f'no answer: {reply.doubt}')}", file=sys.stderr)
                     status = 1
@@ -48,8 +55,8 @@ def run(
     except (UserError, NoAnswerError) as error:
         raise type(error)(placed(error)) from None
     if as_json:
-        print_json({"outputs": outputs})
-    if status and not guess:
+        print_json({"outputs": outputs} | ({"diverged": [loaded.best_seed]} if failure else {}))
+    if status and not guess and loaded.spec.model == "induce":
         print("neurotape: label such an input and induce again, or add --guess", file=sys.stderr)
     return status
 

@@ -15,6 +15,7 @@ from neurotape.imitation.demonstrations import Steps, bounded, features_of, flat
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, sampled, with_context
 from neurotape.imitation.simulation import Actions, Move, Seen
+from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.rl.actions import Choices
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
@@ -120,6 +121,7 @@ def score(
     return scores
 
 
+@methods_with_jax_settings
 class Imitator:
     """Acts step by step, in a loop of the user's own. Its `context` can be changed at any time."""
 

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from neurotape.errors import UserError
-from neurotape.runs.folder import write_atomically
+from neurotape.runs.files import write_atomically
 
 _SIGNATURE = '<meta name="generator" content="neurotape">'
 _TEMPLATES = Environment(

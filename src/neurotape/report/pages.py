@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from neurotape.errors import UserError
+from neurotape.jax_settings import with_jax_settings
 from neurotape.nvm.programs.listing import legend, lines
 from neurotape.report import imitation, tables
 from neurotape.report.curves import (
@@ -37,6 +38,7 @@ from neurotape.worlds.memory_game import MemoryGame
 _CURVES = {"return": returns_svg, "d_generated": discriminator_svg, "cloning_loss": cloning_svg}
 
 
+@with_jax_settings
 def write_report(
     *runs: Run | Study | Path | str,
     out: Path | str | None = None,

@@ -1,7 +1,9 @@
 """A learner's state as safetensors bytes: named arrays, and nothing that can be executed."""
 
 import json
+import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -11,6 +13,9 @@ from jaxtyping import PyTree
 from safetensors import SafetensorError
 
 from neurotape.errors import UserError
+from neurotape.runs.files import damaged
+
+_CHECKSUM = "crc32"
 
 
 def _name(path: Any) -> str:
@@ -20,20 +25,41 @@ def _name(path: Any) -> str:
 def dump(state: PyTree, metadata: Mapping[str, str]) -> bytes:
     leaves = jax.tree.leaves_with_path(jax.device_get(state))
     arrays = {_name(path): np.array(leaf, order="C") for path, leaf in leaves}
-    return safetensors.numpy.save(arrays, dict(metadata))
+    return safetensors.numpy.save(arrays, {**metadata, _CHECKSUM: _checksum(arrays, metadata)})
+
+
+def _checksum(arrays: Mapping[str, np.ndarray], metadata: Mapping[str, str]) -> str:
+    total = zlib.crc32(json.dumps(dict(metadata), sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), total)
+        total = zlib.crc32(array.tobytes(), total)
+    return f"{total:08x}"
+
+
+def read(data: bytes, source: Path | str = "a checkpoint") -> dict[str, np.ndarray]:
+    """The arrays by name, checked against their checksum. Format 1 stored none."""
+    try:
+        arrays = safetensors.numpy.load(data)
+    except SafetensorError as error:
+        raise damaged(source, error) from None
+    stored = _header(data).get(_CHECKSUM)
+    if stored is not None and stored != _checksum(arrays, metadata(data)):
+        raise damaged(source, "its checksum does not match")
+    return arrays
 
 
 def metadata(data: bytes) -> dict[str, str]:
+    return {name: value for name, value in _header(data).items() if name != _CHECKSUM}
+
+
+def _header(data: bytes) -> dict[str, str]:
     """safetensors reads metadata only from files; its header is a length and that much JSON."""
-    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]
+    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
 
 
 def load(data: bytes, like: PyTree) -> PyTree:
     """Fill the structure of `like`, in which a table with no rows stands for one with any."""
-    try:
-        arrays = safetensors.numpy.load(data)
-    except SafetensorError as error:
-        raise UserError(f"a checkpoint is damaged ({error}); restore it, or train again") from None
+    arrays = read(data)
 
     def fill(path: Any, leaf: Any) -> np.ndarray:
         name = _name(path)

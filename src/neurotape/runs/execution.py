@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from neurotape.errors import TrainingError, UserError, import_extra
+from neurotape.errors import ClusterError, TrainingError, UserError, import_extra, shortage
+from neurotape.options import checked
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Execution:
         # Fail before a run folder is made, not after.
         if not (self.workers is None or (isinstance(self.workers, int) and self.workers >= 0)):
             raise UserError(f"workers cannot be {self.workers!r}; give a count, or 0 for none")
+        for name, kind in (("cluster", str), ("tensorboard", bool), ("quiet", bool)):
+            checked(name, getattr(self, name), kind | None)
         if self.tensorboard:
             import_extra("tensorboardX", "tensorboard")
         if self.cluster:
@@ -31,11 +34,17 @@ class Execution:
 
 @contextmanager
 def resumable(path: Path) -> Iterator[None]:
-    """On Ctrl-C, or the death of a worker, say how to go on."""
+    """On Ctrl-C, the death of a worker, or a lack of memory or disk, say how to go on."""
     advice = f"to go on: neurotape resume {shlex.quote(str(path))}"
     try:
         yield
     except KeyboardInterrupt:
         raise KeyboardInterrupt(advice) from None
+    except ClusterError as error:
+        raise TrainingError(f"{error}; {advice}") from None
     except BrokenExecutor:
         raise TrainingError(f"a worker was killed, perhaps for lack of memory; {advice}") from None
+    except Exception as error:
+        if cause := shortage(error):
+            raise TrainingError(f"{cause}; {advice}") from error
+        raise

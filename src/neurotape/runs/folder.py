@@ -4,8 +4,7 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -14,9 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from neurotape.errors import UserError
+from neurotape.runs.files import (
+    LOCK,
+    damaged,
+    exclusive,
+    json_text,
+    lost,
+    read_json,
+    write_atomically,
+)
 from neurotape.runs.formats import FORMAT_VERSION, check_format, decode_settings
 from neurotape.runs.spec import Spec
 
@@ -25,37 +32,19 @@ _LIBRARIES = ("neurotape", "jax", "jaxlib", "equinox", "optax", "numpy")
 Row = dict[str, Any]
 
 
-def write_atomically(path: Path, data: bytes | str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(data.encode() if isinstance(data, str) else data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
-
-
-def read_json(path: Path, kind: Any = Row) -> Any:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except msgspec.DecodeError as error:
-        raise UserError(f"{path} is damaged ({error}); restore it, or train again") from None
-
-
 def is_taken(path: Path) -> bool:
     """Whether it holds anything but what a kill during its creation would leave."""
     if not path.is_dir():
         return path.exists()
-    return any(own.name != ".lock" and not own.match(".*.partial") for own in path.iterdir())
+    names = {own.name for own in path.iterdir() if not own.match(".*.partial")}
+    return bool(names - {LOCK, "task.json"} if LOCK in names else names)
 
 
 def claim_folder(out: Path | str | None, name: str) -> Path:
     """An empty folder: `out`, or the first unused of runs/NAME, runs/NAME-2 and so on."""
     if out is not None:
+        if not isinstance(out, str | os.PathLike) or "\0" in str(out):
+            raise UserError(f"out cannot be {out!r}; give a folder's path, in quotes")
         out = Path(out)
         if is_taken(out):
             raise UserError(
@@ -69,26 +58,31 @@ def claim_folder(out: Path | str | None, name: str) -> Path:
         try:
             path.mkdir(parents=True)
         except FileExistsError:
+            if not path.parent.is_dir():  # a broken link
+                raise
             continue
         return path
     raise AssertionError
 
 
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Keep a second process from training into the same folder."""
-    try:
-        lock = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise UserError(
-            f"another process is training in {folder}; wait for it or stop it"
-        ) from None
-    with lock:
-        yield
+def first_files(spec: Spec) -> dict[str, str]:
+    """The text of the files that make a folder a run, by name."""
+    record = asdict(spec)
+    task_data = record.pop("task_data")
+    versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
+    record = {"format": FORMAT_VERSION, **record, "own_task": bool(task_data), "versions": versions}
+    return {"task.json": task_data, "run.json": json_text(record)}
 
 
 class _Contents(msgspec.Struct):
     own_task: bool
+
+
+class _Result(msgspec.Struct):
+    seed: int
+    score: float
+    steps: int
+    seconds: float
 
 
 class RunFolder:
@@ -101,28 +95,41 @@ class RunFolder:
 
     @staticmethod
     def create(spec: Spec, out: Path | str | None) -> "RunFolder":
-        path = claim_folder(out, f"{spec.model}-{spec.task}")
-        record = asdict(spec)
-        versions = {name: version(name) for name in _LIBRARIES}
-        versions["python"] = platform.python_version()
+        return RunFolder.start(first_files(spec), claim_folder(out, f"{spec.model}-{spec.task}"))
+
+    @staticmethod
+    def start(files: Mapping[str, str], path: Path) -> "RunFolder":
+        """Write the `first_files` into a claimed folder."""
         with exclusive(path):
             if (path / "run.json").exists():
                 raise UserError(f"another process has just started a run in {path}; change --out")
-            if task_data := record.pop("task_data"):
-                write_atomically(path / "task.json", task_data)
-            record = {"format": FORMAT_VERSION, **record, "own_task": bool(task_data)}
-            write_json(path / "run.json", record | {"versions": versions})
-        return RunFolder(path)
+            for name in ("task.json", "run.json"):
+                if files.get(name):
+                    write_atomically(path / name, files[name])
+            folder = RunFolder(path)
+            _ = folder.spec  # read while it is held, so that it is this run's
+        return folder
 
     @cached_property
     def spec(self) -> Spec:
         path = self.path / "run.json"
         version = check_format(path, read_json(path).get("format"))
         spec = read_json(path, Spec)
+        if not spec.seeds:
+            raise damaged(path, "it has no seeds")
         settings = decode_settings(path, version, spec.model, spec.task, spec.settings)
-        own_task = read_json(path, _Contents).own_task
-        task_data = (self.path / "task.json").read_text(encoding="utf-8") if own_task else ""
+        task_data = self._task_data() if read_json(path, _Contents).own_task else ""
         return replace(spec, settings=settings, task_data=task_data)
+
+    def _task_data(self) -> str:
+        path = self.path / "task.json"
+        read_json(path, msgspec.Raw)  # an empty file would pass for a built-in task
+        return path.read_text(encoding="utf-8", errors="replace")
+
+    def check_unchanged(self) -> None:
+        """Another run may have taken its place between opening it and holding it."""
+        if RunFolder(self.path).spec != self.spec:
+            raise lost(self.path)
 
     def trial(self, seed: int) -> "TrialFolder":
         return TrialFolder(self.path / "trials" / f"seed-{seed}")
@@ -138,20 +145,29 @@ class TrialFolder:
         self.checkpoint_path = path / "checkpoint.safetensors"
 
     def checkpoint(self) -> bytes | None:
-        return self.checkpoint_path.read_bytes() if self.checkpoint_path.exists() else None
+        from neurotape.runs.checkpoint import read  # it imports JAX, which a program does not need
+
+        if not self.checkpoint_path.exists():
+            return None
+        data = self.checkpoint_path.read_bytes()
+        read(data, self.checkpoint_path)
+        return data
 
     def metrics(self) -> list[Row]:
         path = self.path / "metrics.jsonl"
         try:
-            return (
-                msgspec.json.Decoder(Row).decode_lines(path.read_bytes()) if path.exists() else []
-            )
-        except msgspec.DecodeError as error:
-            raise UserError(f"{path} is damaged ({error}); restore it, or train again") from None
+            rows = msgspec.json.Decoder(Row).decode_lines(path.read_bytes())
+        except FileNotFoundError:
+            return []
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise damaged(path, error) from None
+        if not all("step" in row for row in rows):
+            raise damaged(path, "a row has no step")
+        return rows
 
     def result(self) -> Row | None:
         path = self.path / "result.json"
-        return read_json(path) if path.exists() else None
+        return read_json(path, _Result) and read_json(path) if path.exists() else None
 
     def save(self, checkpoint: bytes | None, rows: list[Row], result: Row | None) -> None:
         """Metrics go first: if the checkpoint lags after a kill, its steps are simply redone."""
@@ -162,4 +178,4 @@ class TrialFolder:
         if checkpoint:
             write_atomically(self.checkpoint_path, checkpoint)
         if result:
-            write_json(self.path / "result.json", result)
+            write_atomically(self.path / "result.json", json_text(result))

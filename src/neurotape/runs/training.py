@@ -1,14 +1,15 @@
 """Trains the unfinished trials of some runs, shift by shift, saving after each."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from neurotape.errors import import_extra
-from neurotape.runs.execution import Execution, resumable
-from neurotape.runs.folder import Row, RunFolder, exclusive
+from neurotape.runs.execution import Execution
+from neurotape.runs.files import exclusive
+from neurotape.runs.folder import Row, RunFolder
 from neurotape.runs.progress import Reporter, reporting
 from neurotape.runs.shift import Outcome, Trial, work_shift
 from neurotape.runs.spec import Build
@@ -20,9 +21,9 @@ def train_runs(
 ) -> None:
     """A trial whose loss stops being finite ends, and is scored, at its last good checkpoint.
 
-    `folder` is the run's own, or that of the study that holds the runs.
+    The caller holds `folder`: the run's own, or that of the study that the runs belong to.
     """
-    with resumable(folder), exclusive(folder), ExitStack() as stack:
+    with ExitStack() as stack:
         waiting = deque(
             (run, seed) for run in runs for seed in run.spec.seeds if not run.trial(seed).result()
         )
@@ -32,21 +33,46 @@ def train_runs(
         workers = stack.enter_context(
             open_workers(len(waiting), execution.workers, execution.cluster)
         )
-        _work(waiting, build, workers, reporter, execution.tensorboard)
+        holds = stack.enter_context(closing(_Holds(folder)))
+        _work(waiting, holds, build, workers, reporter, execution.tensorboard)
+
+
+class _Holds:
+    """A study holds each run only while training it, since each lock is an open file."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._locks = folder, dict[RunFolder, ExitStack]()
+
+    def take(self, run: RunFolder) -> None:
+        if run not in self._locks:
+            self._locks[run] = ExitStack()
+            if run.path != self._folder:
+                self._locks[run].enter_context(exclusive(run.path))
+            run.check_unchanged()
+
+    def release(self, run: RunFolder) -> None:
+        self._locks.pop(run).close()
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for lock in self._locks.values():
+                stack.push(lock)
 
 
 def _work(
     waiting: deque[tuple[RunFolder, int]],
+    holds: _Holds,
     build: Build,
     workers: Workers,
     reporter: Reporter,
     tensorboard: bool,
 ) -> None:
     working: dict[Future[list[Outcome]], RunFolder] = {}
-    finished, total = 0, len(waiting)
+    finished, total, left = 0, len(waiting), Counter(run for run, _ in waiting)
     while waiting or working:
         while waiting and len(working) < workers.slots():
             run, trials = waiting[0][0], list[Trial]()
+            holds.take(run)
             while waiting and waiting[0][0] is run and len(trials) < workers.batch:
                 seed = waiting.popleft()[1]
                 trials.append(Trial(seed, run.trial(seed).checkpoint()))
@@ -61,10 +87,13 @@ def _work(
                 step = outcome.rows[-1]["step"] if outcome.rows else 0
                 ended = bool(outcome.result)
                 finished += ended
+                left[run] -= ended
                 if not ended:
                     waiting.appendleft((run, outcome.seed))
                 status = f"{finished} of {total} trials done, seed {outcome.seed} at step {step}"
                 reporter.update(trial.path, 1 if ended else step / outcome.total_steps, status)
+            if not left[run]:
+                holds.release(run)
 
 
 def _log_scalars(folder: Path, rows: list[Row]) -> None:

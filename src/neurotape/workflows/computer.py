@@ -11,6 +11,7 @@ import msgspec
 from neurotape import options
 from neurotape.data.tables import read_text
 from neurotape.errors import NoAnswerError, UserError
+from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.nvm.assembly import convention
 from neurotape.nvm.assembly.language import MOST, Line, registers_in, symbol_of
 from neurotape.nvm.assembly.machine import Execution, NeuralMachine
@@ -104,6 +105,7 @@ class NoOutputError(NoAnswerError):
         self.result = result
 
 
+@methods_with_jax_settings
 class Computer:
     """A programmable Neural Virtual Machine. Its heap lasts from one run to the next.
 

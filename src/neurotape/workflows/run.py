@@ -1,7 +1,8 @@
 """A run as users hold it: scores, answers to new inputs, and fresh evaluation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -18,8 +19,26 @@ class Reply(NamedTuple):
     doubt: str = ""  # why there is no answer
 
 
+def _with_jax_settings_on_neurons(method: Callable[..., Any]) -> Callable[..., Any]:
+    """On any other engine, a program must not wait for JAX's import."""
+
+    @wraps(method)
+    def call(*args: Any, **options: Any) -> Any:
+        if options.get("engine") != "neural":
+            return method(*args, **options)
+        from neurotape.jax_settings import with_jax_settings
+
+        return with_jax_settings(method)(*args, **options)
+
+    return call
+
+
 class Run(ABC):
     answer_options: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        for name in vars(cls).keys() & {"_replies", "evaluate"}:
+            setattr(cls, name, _with_jax_settings_on_neurons(vars(cls)[name]))
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.spec = folder, folder.spec
@@ -39,6 +58,11 @@ class Run(ABC):
     @property
     def best_seed(self) -> int:
         return max(self._finished(), key=self._merit)["seed"]
+
+    @property
+    def failure(self) -> str | None:
+        """Why the best trial's training diverged, if it did."""
+        return max(self._finished(), key=self._merit).get("failure")
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         """What `--json` prints: each figure's mean over the trials, and the trials."""

@@ -9,14 +9,21 @@ from typing import Any, Self
 from jaxtyping import PRNGKeyArray
 
 from neurotape.errors import UserError
+from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.runs import checkpoint, shift
 from neurotape.runs.compilation import prepare_jax
+from neurotape.runs.files import exclusive
 from neurotape.runs.folder import Row, RunFolder
 from neurotape.workflows.results import SOLVED
 from neurotape.workflows.run import Input, Reply, Run
 
+_OF_TRAINING = ("seed", "steps", "seconds", "failure")
+
 
 class TrainedRun(Run):
+    def __init_subclass__(cls) -> None:
+        methods_with_jax_settings(cls)
+
     def __init__(self, folder: RunFolder) -> None:
         super().__init__(folder)
         prepare_jax()
@@ -33,7 +40,9 @@ class TrainedRun(Run):
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         summary = super().summary(trials)
-        if self.learned_from_examples and summary["score"] < SOLVED:
+        if diverged := [trial["seed"] for trial in summary["trials"] if "failure" in trial]:
+            summary["diverged"] = diverged
+        elif self.learned_from_examples and summary["score"] < SOLVED:
             summary["advice"] = (
                 "If a rule lies behind these examples, `neurotape induce` on the same file is "
                 "likelier to find it, and says how far to trust it."
@@ -52,16 +61,17 @@ class TrainedRun(Run):
         trials = []
         for trial in self._finished():
             key = shift.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
-            timing = {name: trial[name] for name in ("seed", "steps", "seconds")}
-            trials.append(timing | score(trial["seed"], key))
+            training = {name: trial[name] for name in _OF_TRAINING if name in trial}
+            trials.append(training | score(trial["seed"], key))
         return self.summary(trials)
 
     def _replies(self, inputs: Iterable[Input], **options: Any) -> Iterator[Reply]:
-        return (Reply(own, self.separator.join(own)) for own in self._answers(inputs, **options))
+        for own in self._answers(inputs, **options):
+            yield own if isinstance(own, Reply) else Reply(own, self.separator.join(own))
 
     @abstractmethod
-    def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
-        """It also takes the `answer_options`, by name."""
+    def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str] | Reply]:
+        """Symbols, or a reply that says why not. It also takes the `answer_options`, by name."""
 
 
 class ModelRun(TrainedRun):
@@ -75,8 +85,9 @@ class ModelRun(TrainedRun):
         """A copy of the finished trials without the optimiser's state, so several times smaller."""
         results = self._finished()
         folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
-        for result in results:
-            seed = result["seed"]
-            data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
-            folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
+        with exclusive(folder.path):
+            for result in results:
+                seed = result["seed"]
+                data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
+                folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
         return type(self)(folder)

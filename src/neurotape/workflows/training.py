@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from neurotape.errors import TrainingError
-from neurotape.runs.execution import Execution
+from neurotape.jax_settings import with_jax_settings
+from neurotape.runs.execution import Execution, resumable
+from neurotape.runs.files import exclusive
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.progress import say
 from neurotape.runs.training import train_runs
@@ -17,6 +19,7 @@ from neurotape.workflows.run import Run
 from neurotape.workflows.seeds import trial_seeds
 
 
+@with_jax_settings
 def train(
     model: str,
     task: TaskLike,
@@ -47,11 +50,13 @@ def resume(path: Path | str, **execution: Any) -> Run:
     return finish(RunFolder(path), Execution(**execution))
 
 
+@with_jax_settings
 def finish(folder: RunFolder, execution: Execution) -> Run:
     if folder.spec.model == induction_task.MODEL:
         return induction.finish(folder, execution)
     refuse_code_in(folder.path, folder.spec)
-    train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
+    with resumable(folder.path), exclusive(folder.path):
+        train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
     if failed := [result for result in folder.results() if "failure" in result]:
         seed = failed[0]["seed"]
         raise TrainingError(
