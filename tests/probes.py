@@ -54,15 +54,15 @@ class Cue(gymnasium.Env):
         return self._seen(), (self.time == 3) * self.sign * action[0] / 2, self.time == 3, False, {}
 
 
-class Wordy(Steady):
-    observation_space = spaces.Text(5)
+class Ragged(Steady):
+    observation_space = spaces.Sequence(spaces.Discrete(2))
 
 
 gymnasium.register("Ends-v0", Steady, kwargs={"terminated": True})
 gymnasium.register("TimesOut-v0", Steady, kwargs={"truncated": True})
 gymnasium.register("Both-v0", Steady, kwargs={"terminated": True, "truncated": True})
 gymnasium.register("Cue-v0", Cue)
-gymnasium.register("Wordy-v0", Wordy)
+gymnasium.register("Ragged-v0", Ragged)
 
 
 class Line(gymnasium.Env):

@@ -56,7 +56,7 @@ def test_agents_remember_a_cue_and_then_act_step_by_step(model):
 def test_a_crash_keeps_the_checkpoint_and_resuming_changes_no_bit(monkeypatch):
     whole = neurotape.train("rl-lstm", CUE, steps=5000, **SMALL)
     monkeypatch.setattr(shift, "SHIFT_SECONDS", 0)
-    monkeypatch.setattr(probes.Cue, "fails_after", 3000)
+    monkeypatch.setattr(probes.Cue, "fails_after", 4800)  # about 1,600 come before training
     with pytest.raises(TrainingError, match="failed with ZeroDivisionError: oh dear"):
         neurotape.train("rl-lstm", CUE, steps=5000, out="crashed", **SMALL)
     assert neurotape.load("crashed").folder.trial(0).metrics()[-1]["step"] == 2560
@@ -80,7 +80,7 @@ def test_the_memory_game_from_the_command_line(command):
     [
         ("CartPole-v1", {}, "did you mean 'gym:CartPole-v1'"),
         ("gym:CartPol-v1", {}, "cannot make CartPol-v1"),
-        ("gym:probes:Wordy-v0", {}, "Text is not supported"),
+        ("gym:probes:Ragged-v0", {}, "Sequence is not supported"),
         ("gym:CartPole-v1", {"cards": 4}, "a setting of memory-game"),
         ("memory-game", {"cards": 5}, "multiple of 2"),
         ("memory-game", {"glyphs": "nowhere"}, "no such folder"),

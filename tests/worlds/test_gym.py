@@ -1,79 +1,71 @@
-from types import SimpleNamespace
-
-import msgspec
+import mock_environments as mocks
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 from neurotape import UserError
-from neurotape.rl.actions import Choices
+from neurotape.runs import checkpoint
 from neurotape.worlds import gym
-from neurotape.worlds.layout import Layout
-
-BIT = spaces.Discrete(2)
+from neurotape.worlds.survey import share_state, survey
 
 
-def layout_of(observation=BIT, action=BIT):
-    environment = SimpleNamespace(
-        observation_space=observation,
-        action_space=action,
-    )
-    return msgspec.json.decode(msgspec.json.encode(Layout.of(environment)), type=Layout)
+@pytest.mark.parametrize(("long", "steps"), [(False, 50), (True, 2100)])
+def test_a_checkpoint_of_seeds_and_actions_brings_environments_back(long, steps):
+    task = mocks.task(mocks.Walk, None) if long else "gym:CartPole-v1"
+    actions, layout = np.random.default_rng(0).integers(2, size=(steps + 10, 3, 1)), survey(task)
+    unstarted = gym.Progress.unstarted(np.arange(3), actions[0, 0])
+    with gym.Environments(task, layout, 3) as first, gym.Environments(task, layout, 3) as second:
+        first.restore(unstarted)
+        ended = [first.step(action)[0].terminated for action in actions[:steps]]
+        assert long or np.any(ended, axis=0).all()
+        second.restore(checkpoint.load(checkpoint.dump(first.progress, {}), unstarted))
+        for action in actions[steps:]:
+            np.testing.assert_array_equal(first.step(action)[1].reals, second.step(action)[1].reals)
+        np.testing.assert_equal(first.progress, second.progress)
 
 
-def test_every_kind_of_observation():
-    space = spaces.Dict(
-        a=spaces.Tuple(
-            [spaces.Discrete(3, start=5), spaces.MultiDiscrete([[2, 3]], start=[[0, -1]])]
-        ),
-        b=spaces.MultiBinary(2),
-        c=spaces.Box(np.float32([0, -np.inf]), np.float32([4, np.inf])),
-        d=spaces.Box(0, 1, (3, 8, 9)),
-        e=spaces.Box(0, 255, (8, 9), np.uint8),
-    )
-    layout = layout_of(space)
-    assert layout.spaces.categories == (3, 2, 3, 2, 2) and layout.spaces.reals == 2
-    assert layout.spaces.images == ((8, 9, 3), (8, 9, 1))
-    value = space.sample() | {"a": (7, [[1, -1]]), "b": [0, 1], "c": [3, 1 - np.e]}
-    seen = layout.observe([value])
-    assert seen.categories.tolist() == [[2, 1, 0, 0, 1]] and seen.reals.tolist() == [[0.5, -1]]
-    np.testing.assert_allclose(seen.images[0][0, ..., 2], value["d"][2] * 255, atol=0.51)
-    with pytest.raises(ValueError, match="outside its space"):
-        layout.observe([value | {"b": [0, 2]}])
+@pytest.mark.parametrize("form", ["observation", "info", "method"])
+def test_each_form_of_action_mask_is_found(form):
+    task = mocks.task(mocks.Masked, form=form)
+    with gym.Environments(task, survey(task), 3) as environments:
+        seen = environments.restore(gym.Progress.unstarted(np.arange(3), np.zeros(1, int)))
+        for _ in range(10):
+            assert seen.allowed.sum(axis=1).tolist() == [2, 2, 2]
+            outcome, seen = environments.step(seen.allowed.argmax(axis=1)[:, None])
+            assert outcome.reward.all()
+
+
+@pytest.mark.parametrize("limit", [4, None])
+@pytest.mark.parametrize("fault", ["no seed", "no info", "four values"])
+def test_the_old_api_is_named(fault, limit):
+    with pytest.raises(UserError, match="old Gym API"):
+        survey(mocks.task(mocks.Old, limit, fault=fault))
 
 
 @pytest.mark.parametrize(
-    "space",
+    ("low", "high", "size", "middle"),
     [
-        spaces.Discrete(3, start=-1),
-        spaces.MultiDiscrete([[2, 3], [4, 5]]),
-        spaces.MultiBinary(3),
-        spaces.Box(-2, 6, (2, 1)),
-        spaces.Box(0, np.inf, (2,)),
+        (-1e6, 1e6, 1, 0),
+        (-2000, 2000, 2000, 0),
+        (-np.inf, np.inf, 2000, 0),
+        (-np.inf, np.inf, [0.001, 50], 0),
+        (5, np.inf, 100, 105),
+        (0, 1e9, 1, 1),
     ],
-    ids=str,
 )
-def test_every_action_lies_in_its_space(space):
-    layout = layout_of(action=space)
-    actions = layout.spaces.actions
-    top = np.array(actions.sizes) - 1 if isinstance(actions, Choices) else np.full(actions.width, 9)
-    low, high = layout.act(np.array([0 * top if isinstance(actions, Choices) else -top, top]))
-    assert low in space and high in space and np.all(low < high)
+def test_actions_take_the_size_that_the_rewards_call_for(low, high, size, middle):
+    part = survey(mocks.task(mocks.Reach, low=low, high=high, size=size, middle=middle)).action
+    assert np.all(np.abs(np.log(np.divide(part.spread, size))) < np.log(4))
+    least, most = part.from_policy(np.array([[-1.0], [1.0]]))
+    assert np.allclose(most - least, 2 * np.array(part.spread))  # so none is lost to a bound
 
 
-def test_an_unsupported_space_is_named():
-    with pytest.raises(UserError, match="Text is not supported"):
-        layout_of(spaces.Tuple([spaces.Text(3)]))
-    with pytest.raises(UserError, match="action space"):
-        layout_of(action=spaces.Tuple([spaces.Discrete(2)]))
+def test_a_shared_simulator_is_noticed_and_a_shared_generator_is_not():
+    class Global(mocks.Guess):
+        def reset(self, *, seed=None, options=None):
+            np.random.seed(seed)
+            self.np_random = np.random
+            return self._seen(), {}
 
-
-def test_seeds_and_actions_bring_environments_back():
-    task, actions = "gym:CartPole-v1", np.random.default_rng(0).integers(2, size=(60, 3, 1))
-    first, second = (gym.Environments(task, Layout.of(gym.make(task)), 3) for _ in range(2))
-    first.restore(gym.Progress.unstarted(np.arange(3), actions[0, 0]))
-    ended = [first.step(own)[0].terminated for own in actions[:50]]
-    assert np.any(ended, axis=0).all()
-    second.restore(first.progress)
-    for own in actions[50:]:
-        np.testing.assert_array_equal(first.step(own)[1].reals, second.step(own)[1].reals)
+    state = {}
+    shared, separate = mocks.task(mocks.Guess, state={"shared": lambda: state}), mocks.task(Global)
+    assert share_state(shared, survey(shared)) and not share_state(separate, survey(separate))

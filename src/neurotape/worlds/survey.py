@@ -40,10 +40,10 @@ def share_state(task: str, layout: Layout) -> bool:
                 steps += [part.tobytes() for part in layout.parts_in([observation])]
                 steps.append(np.float64(reward).tobytes())
                 # To share a global generator is harmless.
-                states = random.getstate(), np.random.get_state()  # noqa: NPY002
+                states = random.getstate(), np.random.get_state()
                 next(disturbance)
                 random.setstate(states[0])
-                np.random.set_state(states[1])  # noqa: NPY002
+                np.random.set_state(states[1])
             return steps
 
         alone = trace(count())
