@@ -1,13 +1,20 @@
 """Importing this registers each first-person task with Gymnasium, as `neurotape/TASK-v0`."""
 
+import multiprocessing
+import os
+from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
+from jax._src.xla_bridge import backends_are_initialized
 
 from neurotape import options
 from neurotape.agents.settings import Settings
 from neurotape.errors import UserError, import_extra, unknown
+from neurotape.jax_settings import jax_settings
+from neurotape.runs.processes import Processes
 from neurotape.worlds.first_person.catalogue import TASKS
 from neurotape.worlds.first_person.motion import ACTIONS
 from neurotape.worlds.first_person.task import FirstPerson
@@ -18,15 +25,38 @@ if TYPE_CHECKING:
 else:
     gymnasium = import_extra("gymnasium", "gym")
 
+_IMPORTED_BY = os.getpid()
+_compiled = cache(jax.jit)
 
-@jax.jit
+
 def _reset(world: FirstPerson, seed: Any) -> Any:
     return world.reset(jax.random.wrap_key_data(seed))
 
 
-@jax.jit
 def _step(world: FirstPerson, state: Any, action: Any, seed: Any) -> Any:
     return world.step(state, action, jax.random.wrap_key_data(seed))
+
+
+def _compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
+    with jax_settings():  # a seed gives the same episode whatever the host has chosen
+        return jax.tree.map(np.asarray, _compiled(function)(*arguments))
+
+
+@cache
+def _helper(pid: int) -> Processes | None:
+    """JAX's threads do not survive a fork, such as Gymnasium's for "async" environments.
+
+    A process that was forked after JAX had started would hang, so it computes in a fresh one.
+    """
+    child = multiprocessing.parent_process() and multiprocessing.get_start_method() == "fork"
+    forked = child or pid != _IMPORTED_BY
+    return Processes() if forked and backends_are_initialized() else None
+
+
+def _compute(function: Callable[..., Any], *arguments: Any) -> Any:
+    if helper := _helper(os.getpid()):
+        return helper.submit(_compute_here, function, *arguments).result()
+    return _compute_here(function, *arguments)
 
 
 class FirstPersonEnv(gymnasium.Env):
@@ -47,14 +77,14 @@ class FirstPersonEnv(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._state, seen = _reset(self.world, self._seed())
+        self._state, seen = _compute(_reset, self.world, self._seed())
         return self._observed(seen), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise UserError(f"the action cannot be {action!r}: give 0 to {len(ACTIONS) - 1}")
         action = np.array([action], np.int32)
-        self._state, outcome = _step(self.world, self._state, action, self._seed())
+        self._state, outcome = _compute(_step, self.world, self._state, action, self._seed())
         seen, reward, terminated, truncated = outcome
         return self._observed(seen), float(reward), bool(terminated), bool(truncated), {}
 

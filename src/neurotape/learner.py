@@ -9,7 +9,10 @@ State = TypeVar("State")
 
 
 class Learner(Protocol[State]):
-    """Training as pure functions of a state: a PyTree of arrays that holds all that changes."""
+    """Training as pure functions of a state: a PyTree of arrays that holds all that changes.
+
+    A learner that holds environments also has `close()`, which is called when it is dropped.
+    """
 
     @property
     def traceable(self) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from neurotape import UserError
-from neurotape.data.glyph_files import read_glyphs
+from neurotape.data.glyph_files import read_glyphs, shrink
 
 
 def ink(seed):
@@ -50,3 +50,31 @@ def test_bad_glyphs_are_named():
     save("set/b.png", np.ones((9, 9), bool))
     with pytest.raises(UserError, match=r"b\.png is blank"):
         read_glyphs(Path("set"), 2)
+
+
+ROW, COLUMN = np.mgrid[:64, :64] - 31.5
+CROSS = (np.minimum(abs(ROW), abs(COLUMN)) < 3) & (np.maximum(abs(ROW), abs(COLUMN)) < 16)
+DISC, CARD = np.hypot(ROW, COLUMN) < 30, np.maximum(abs(ROW), abs(COLUMN)) < 20
+
+
+def layered(grey, alpha):
+    return np.uint8(np.dstack([grey, grey, grey, alpha]))
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels"),
+    [
+        ("deep.png", np.uint16(np.where(CROSS, 3000, 50000))),
+        ("deep.pgm", np.uint16(np.where(CROSS, 4000, 300))),
+        ("real.tiff", np.float32(np.where(CROSS, 0.2, 0.8))),
+        ("light-card.png", layered(255 * (CARD & ~CROSS), 255 * CARD)),
+        ("dark-disc.png", layered(255 * (CROSS | ~DISC), 255 * DISC)),
+        ("cut-out.png", layered(0 * CROSS, 255 * (DISC & ~CROSS))),
+        ("veiled.png", layered(0 * CROSS, np.where(CROSS, 200, 30))),
+        ("two-colours.png", layered(200 * (ROW > 8), 255 * CROSS)),
+    ],
+)
+def test_depth_and_transparency_give_the_plain_picture(name, pixels):
+    save(name, pixels)
+    with Image.open(name) as image:
+        np.testing.assert_allclose(shrink(image), shrink(Image.fromarray(CROSS)), atol=1)

@@ -62,3 +62,49 @@ def test_questions_as_people_type_them():
 def test_a_bad_question_is_explained(question, message):
     with pytest.raises(UserError, match=message):
         read(CLEAN).read_journey(question)
+
+
+def journeys(graph):
+    return {
+        f"{graph.nodes[node]} {graph.edges[edge]} {graph.nodes[end]}"
+        for node, ways in enumerate(graph.outgoing)
+        for edge, end in ways
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",source,target,road,weight\n0,a,b,x,1\n1,b,c,y,1\n",
+        "Source,Target,Type,Id,Label\na,b,Undirected,0,x\nb,c,Undirected,1,y\n",
+        "source,target,label\na,b,x\nb,a,x\nb,c,y\nc,b,y\n",
+        "a b {'label': 'x', 'weight': 2}\nb c {'label': 'y', 'weight': 2}\n",
+        "# a comment\na,b,{'km': 1, 'name': 'x'}\nb,c,{'km': 1, 'name': 'y'}\n",
+        "a b x\r\nb c y\r\n",
+        "# undirected\n" + HEADER + "a,x,b\nb,y,c\n",
+    ],
+)
+def test_an_undirected_list_goes_both_ways(text):
+    assert journeys(read(text)) == {"a x b", "b x a", "b y c", "c y b"}
+
+
+@pytest.mark.parametrize(
+    "text", ["source,target\n1,2\n2,3\n", "1 2 {}\n2 3 {}\n", "1\t2\n2\t3\n", "1 2 0.5\n2 3 4.0\n"]
+)
+def test_an_edge_without_a_name_takes_its_destinations(text):
+    assert journeys(read(text)) == {"1 2 2", "2 1 1", "2 3 3", "3 2 2"}
+    assert "both ways" in read(text).note and ("weights" in read(text).note) == ("0.5" in text)
+    assert journeys(read("# directed\n" + text)) == {"1 2 2", "2 3 3"}
+
+
+def test_a_list_with_an_edge_each_way_is_directed_and_shared_names_are_told_apart():
+    graph = read("source,target,line\na,b,Red\nb,a,Red\nb,c,Red\n")
+    assert journeys(graph) == {"a Red b", "b Red to a a", "b Red to c c"} and not graph.note
+
+
+@pytest.mark.parametrize(
+    "text", ["Ann mother Eve\nEve mother Sue\n", "Old Bridge Bank {}\nBank Zoo {}\n", "u,v\n1,2\n"]
+)
+def test_a_list_that_could_be_misread_is_refused(text):
+    with pytest.raises(UserError, match="not an edge list"):
+        read(text)

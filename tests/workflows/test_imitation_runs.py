@@ -10,7 +10,7 @@ from walking import write_clips
 
 import neurotape
 from neurotape import UserError
-from neurotape.runs import shift
+from neurotape.runs import learners, shift
 from neurotape.runs.folder import RunFolder
 from neurotape.workflows.catalogue import build_learner
 
@@ -113,7 +113,7 @@ def test_an_interruption_and_a_second_core_change_no_bit(monkeypatch, kind):
     (first,) = shift.work_shift(build_learner, folder.spec, [shift.Trial(0, None)])
     assert first.result is None
     folder.trial(0).save(first.checkpoint, first.rows, None)
-    shift._cached_learner.cache_clear()
+    learners.close_learners()
     assert arrays_of(neurotape.resume("stopped", **HERE), 0) == arrays_of(whole, 0)
 
 

@@ -2,6 +2,7 @@ import itertools
 import json
 from pathlib import Path
 
+import jax
 import pytest
 from support import HERE, ROOT, arrays_of
 
@@ -82,6 +83,27 @@ def test_the_kept_dnc_travels_on_a_users_graph(command):
     assert "<i>" not in page and "&lt;i&gt;$Market$ · Red east · Old Bridge" in page
 
 
+def test_a_wrong_journey_is_no_answer(command):
+    """The kept DNC never saw so many edges with one name."""
+    Path("ring.csv").write_text(
+        "source,edge,destination\n" + "".join(f"s{n},on,s{(n + 1) % 150}\n" for n in range(150))
+    )
+    question = ("run", TRAVERSAL, "--graph=ring.csv", "from s0: " + "on, " * 30)
+    status, out, errors = command(*question)
+    assert (status, out) == (1, "") and "no answer: the model gave" in errors
+    assert "induce" not in errors
+    status, out, _ = command(*question, "--guess")
+    assert status == 0 and out.count(",") == 29
+
+
+@pytest.mark.parametrize("model", ["dnc", "ntm"])
+def test_a_host_with_64_bits_trains_and_answers(model):
+    with jax.enable_x64(True):
+        run = neurotape.train(model, "copy", length=1, units=4, width=4, steps=3, **HERE)
+        assert len(run("10110010", guess=True)) == 1
+        assert neurotape.load(ROOT / "results" / f"{model}-copy")("10110010") == ["10110010"]
+
+
 @pytest.mark.parametrize(
     ("task", "question", "sizes"),
     [
@@ -95,7 +117,7 @@ def test_the_other_graph_tasks_train_answer_and_report(task, question, sizes):
     assert losses[-1] < losses[0]
     assert run.evaluate(graph=TRAM, path_length=2, episodes=16)["trials"][0]["episodes"] == 16
     try:
-        assert set(run(question, graph=TRAM)) <= {"?", *run.task_on(TRAM).graph.nodes}
+        assert set(run(question, graph=TRAM, guess=True)) <= {"?", *run.task_on(TRAM).graph.nodes}
     except neurotape.NoAnswerError as error:
         assert "did not reach Market" in str(error)
     assert "decoded" in neurotape.write_report(run, graph=TRAM).read_text()

@@ -22,7 +22,7 @@ from neurotape.worlds.world import Spaces
 METRIC = "mean episode return"
 EPISODES = 1024  # in an evaluation of a compiled world
 LONGEST_EPISODE = 10_000  # steps; an evaluation cuts episodes off there
-_ENOUGH_CUT_OFF = 16  # episodes, after which an evaluation plays no further round
+ENOUGH_CUT_OFF = 16  # episodes, after which an evaluation plays no further round
 
 
 class State(NamedTuple):
@@ -85,6 +85,10 @@ class AgentLearner:
     def collector(self) -> Collector:
         return self.task.trained(self.settings.environments)
 
+    def close(self) -> None:
+        if "collector" in vars(self):
+            self.collector.close()
+
     def _make_agent(self, key: PRNGKeyArray) -> Agent:
         return make_agent(self.model, self.task.spaces, self.settings, key)
 
@@ -141,7 +145,7 @@ def _played(
     earned, lengths = np.zeros((2, len(situation.percept.first)))
     episodes: list[list[tuple[float, bool]]] = [[] for _ in earned]
     while (complete := min(map(len, episodes))) < rounds:
-        if sum(cut for played in episodes for _, cut in played[:complete]) >= _ENOUGH_CUT_OFF:
+        if sum(cut for played in episodes for _, cut in played[:complete]) >= ENOUGH_CUT_OFF:
             break
         seed = _seeds(jax.random.key_data(key), steps)[0]
         situation, window = collector.collect(agent, situation, seed, temperature)

@@ -17,9 +17,9 @@ Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSO
 Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
 Guess = Annotated[
     bool | None,
-    Parameter(negative="", help="Take the simplest program where the examples leave doubt."),
+    Parameter(negative="", help="Answer even where the answer is in doubt, or wrong."),
 ]
-Graph = Annotated[Path | None, Parameter(help="A file of source, edge, destination, by name.")]
+Graph = Annotated[Path | None, Parameter(help="A table of a graph's edges, or an edge list.")]
 Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]
 Seed = Annotated[int | None, Parameter(help="The first trial's seed. Default: 0.")]
 Trials = Annotated[int | None, Parameter(help="How many trials, on consecutive seeds.")]

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
 
+from neurotape.data.ink import ink_of
 from neurotape.errors import UserError
 
 SIDE = 32
@@ -53,9 +54,7 @@ class GlyphSet(NamedTuple):
 
 def shrink(image: Image.Image) -> Picture:
     """To grey, with the background black and the strongest ink white."""
-    grey, alpha = np.moveaxis(np.asarray(image.convert("LA"), np.float32), -1, 0)
-    ink = alpha if np.median(alpha) == 0 else np.abs(grey - np.median(grey))
-    small = np.asarray(Image.fromarray(ink).resize((SIDE, SIDE), Image.Resampling.BOX))
+    small = np.asarray(Image.fromarray(ink_of(image)).resize((SIDE, SIDE), Image.Resampling.BOX))
     return np.round(small * 255 / max(small.max(), 1e-6)).astype(np.uint8)
 
 
@@ -97,6 +96,7 @@ def _pictures(path: Path) -> dict[bytes, PurePosixPath]:
     except (
         OSError,
         RuntimeError,
+        SyntaxError,  # Pillow's word for a damaged file
         zlib.error,
         zipfile.BadZipFile,
         Image.DecompressionBombError,

@@ -1,24 +1,20 @@
-"""A user's graph: a table of source, edge and destination, by name."""
+"""A user's graph: its nodes and edges by name, and questions about them."""
 
 import hashlib
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from neurotape.data.tables import Columns, read_text, table_rows
+from neurotape.data.edge_lists import Edge, EdgeList, read_edges
+from neurotape.data.tables import read_text
 from neurotape.errors import UserError, unknown
 
 MAX_NAMES = 999  # of nodes, and of edges: each needs a three-digit label
 MAX_EDGES = 2000
-
-_COLUMNS = Columns(
-    ("source", "edge", "destination"),
-    if_missing="give a source, an edge and a destination",
-    if_extra="quote a name that holds {separator!r}",
-)
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class NamedGraph:
     nodes: tuple[str, ...]
     edges: tuple[str, ...]
     outgoing: tuple[tuple[tuple[int, int], ...], ...]  # each node's (edge, destination) pairs
+    note: str = field(default="", compare=False)  # what the file left open, and how it was read
 
     @property
     def digest(self) -> str:
@@ -89,15 +86,23 @@ def _find(name: str, names: Sequence[str]) -> int | None:
 
 
 def read_graph(path: Path) -> NamedGraph:
-    """Edges are directed. Repeated rows are dropped, and the order of rows does not matter."""
+    """Repeated rows are dropped, and the order of rows does not matter."""
+    listed = read_edges(read_text(path), path)
+    if not listed.edges:
+        raise UserError(f"{path.name} has no edges; add rows below its header")
+    rows, notes = _one_way(listed)
+    if listed.has_weights:
+        notes.append("weights are ignored, so a path's length is its number of edges")
     ends: dict[tuple[str, str], tuple[str, int]] = {}
     nodes, edges = dict[str, str](), dict[str, str]()
-    for cells, line in table_rows(read_text(path), path, _COLUMNS):
+    for source, destination, edge, _, line in rows:
         where = f"{path.name}, line {line}"
-        source, edge, destination = names = [_tidy(cell) for cell in cells]
-        if source.startswith("#") and not edge and not destination:
-            continue
-        for column, name, known in zip(_COLUMNS.names, names, (nodes, edges, nodes), strict=True):
+        columns = (
+            ("source", source, nodes),
+            ("destination", destination, nodes),
+            ("edge", edge, edges),
+        )
+        for column, name, known in columns:
             if not name:
                 raise UserError(f"{where}: the {column} is empty; name it, or remove the row")
             if (other := known.setdefault(_key(name), name)) != name:
@@ -113,8 +118,6 @@ def read_graph(path: Path) -> NamedGraph:
                 f"{where}: past the limit of {MAX_EDGES:,} edges, {MAX_NAMES} nodes "
                 f"or {MAX_NAMES} edge names; use a smaller graph"
             )
-    if not ends:
-        raise UserError(f"{path.name} has no edges; add rows below its header")
     node_at, edge_at = (
         {own[key]: i for i, key in enumerate(sorted(own))} for own in (nodes, edges)
     )
@@ -122,4 +125,38 @@ def read_graph(path: Path) -> NamedGraph:
     for (source, edge), (destination, _) in ends.items():
         outgoing[node_at[source]].append((edge_at[edge], node_at[destination]))
     ordered = tuple(tuple(sorted(own)) for own in outgoing)
-    return NamedGraph(path.name, tuple(node_at), tuple(edge_at), ordered)
+    note = f"{path.name}: {'; '.join(notes)}" if notes else ""
+    return NamedGraph(path.name, tuple(node_at), tuple(edge_at), ordered, note)
+
+
+def _one_way(listed: EdgeList) -> tuple[list[Edge], list[str]]:
+    """Each edge in each of its directions, with a name of its own at its source; and any notes.
+
+    NetworkX writes an undirected edge once, and unmarked. So a list that never gives an edge both
+    ways is taken as undirected, as NetworkX takes it.
+    """
+    rows = [
+        Edge(_tidy(source), _tidy(destination), _tidy(name), directed, line)
+        for source, destination, name, directed, line in listed.edges
+    ]
+    pairs = {(row.source, row.destination) for row in rows}
+    directed = listed.is_ours or any(a != b and (b, a) in pairs for a, b in pairs)
+    guessed = not directed and any(row.directed is None for row in rows)
+    notes = ["edges are taken to go both ways; if not, add the line: # directed"] * guessed
+    back = [
+        row._replace(source=row.destination, destination=row.source)
+        for row in rows
+        if not (directed if row.directed is None else row.directed)
+    ]
+    if listed.is_ours and not back:
+        return rows, notes
+    rows += back
+    ways = Counter((source, name) for source, _, name in {row[:3] for row in rows})
+
+    def named(row: Edge) -> Edge:
+        if not row.name:
+            return row._replace(name=row.destination)
+        shared = ways[row.source, row.name] > 1
+        return row._replace(name=f"{row.name} to {row.destination}") if shared else row
+
+    return [named(row) for row in rows], notes

@@ -8,8 +8,7 @@ import json
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
@@ -20,6 +19,7 @@ from neurotape.learner import Learner
 from neurotape.runs import checkpoint
 from neurotape.runs.compilation import compiling
 from neurotape.runs.folder import Row
+from neurotape.runs.learners import borrowed
 from neurotape.runs.spec import Build, Spec
 
 SHIFT_SECONDS = 2.0
@@ -40,16 +40,6 @@ class Outcome:
     result: Row | None = None
 
 
-def learner_for(build: Build, spec: Spec) -> Learner[Any]:
-    """One learner, and so one compilation, serves every seed and shift of a run."""
-    return _cached_learner(build, json.dumps(asdict(spec) | {"seeds": []}))
-
-
-@lru_cache(maxsize=8)
-def _cached_learner(build: Build, spec: str) -> Learner[Any]:
-    return build(Spec(**json.loads(spec)))
-
-
 def restore(learner: Learner[Any], data: bytes) -> tuple[Any, Row]:
     """The state in a checkpoint, and the last row of metrics that led to it."""
     like = jax.eval_shape(learner.init, jax.random.key(0))
@@ -66,9 +56,12 @@ def evaluate(learner: Learner[Any], state: Any, seed: int) -> Row:
 
 def work_shift(build: Build, spec: Spec, trials: Sequence[Trial]) -> list[Outcome]:
     """Advance the trials together, until time is up or all of them have ended."""
-    learner = learner_for(build, spec)
-    if len(trials) > 1 and not learner.traceable:
-        return [outcome for trial in trials for outcome in work_shift(build, spec, [trial])]
+    with borrowed(build, spec) as learner:
+        groups = [trials] if learner.traceable else [[trial] for trial in trials]
+        return [outcome for group in groups for outcome in _shift(learner, spec, group)]
+
+
+def _shift(learner: Learner[Any], spec: Spec, trials: Sequence[Trial]) -> list[Outcome]:
     outcomes = [Outcome(trial.seed, learner.total_steps) for trial in trials]
     states, latest = map(list, zip(*(_begin(learner, trial) for trial in trials), strict=True))
     with compiling(learner, len(trials), identity=repr(spec)) as first_time:

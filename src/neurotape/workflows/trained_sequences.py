@@ -8,10 +8,11 @@ from typing import Any, final
 from neurotape import options
 from neurotape.data.examples import check_limits
 from neurotape.data.graph_files import read_graph
-from neurotape.errors import UserError
+from neurotape.errors import NoAnswerError, UserError
 from neurotape.options import Count
 from neurotape.runs import checkpoint
 from neurotape.runs.folder import Row
+from neurotape.runs.progress import say
 from neurotape.sequences.cell import Cell
 from neurotape.sequences.curriculum import SIZES, check_sizes
 from neurotape.sequences.learner import METRIC, SequenceLearner, score
@@ -19,10 +20,10 @@ from neurotape.sequences.playing import player
 from neurotape.sequences.settings import Rows
 from neurotape.sequences.tasks import lists
 from neurotape.sequences.tasks.graph_task import GraphTask
-from neurotape.sequences.tasks.task import Lesson, Task
+from neurotape.sequences.tasks.task import Answer, Lesson, Task
 from neurotape.workflows import sequence_runs
 from neurotape.workflows.own_task import gather_tests, has_own_examples
-from neurotape.workflows.run import Input
+from neurotape.workflows.run import Input, Reply
 from neurotape.workflows.trained_run import ModelRun
 
 _EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "holdout")
@@ -30,7 +31,8 @@ _EVALUATION_SETTINGS = (*SIZES, "path_length", "graph", "rows", "episodes", "hol
 
 @final
 class TrainedSequences(ModelRun):
-    answer_options = ("graph",)
+    answer_options = ("graph", "guess")
+    _graph_note = ""  # the last one said
 
     @cached_property
     def learner(self) -> SequenceLearner:
@@ -72,11 +74,16 @@ class TrainedSequences(ModelRun):
             return task
         if not isinstance(task, GraphTask):
             raise UserError(f"{self.spec.task} is not a task on graphs; leave out --graph")
-        return type(task)(read_graph(Path(graph)))
+        named = read_graph(Path(graph))
+        if named.note and named.note != self._graph_note:
+            say(named.note, quiet=False)
+            self._graph_note = named.note
+        return type(task)(named)
 
     def _answers(
-        self, inputs: Iterable[Input], *, graph: Path | str | None = None
-    ) -> Iterator[list[str]]:
+        self, inputs: Iterable[Input], *, graph: Path | str | None = None, guess: bool = False
+    ) -> Iterator[list[str] | Reply]:
+        """An answer that the task can tell is wrong is given only as a `guess`."""
         task, model = self.task_on(graph), player(self.cell, self.learner.settings.rows)
         if isinstance(task, GraphTask):
             task.own_graph()
@@ -85,7 +92,15 @@ class TrainedSequences(ModelRun):
                 items if isinstance(items, str) else self._between_symbols.join(map(str, items))
             )
             asked = question.strip() or isinstance(task, lists.Lists)
-            yield task.answer(question, model) if asked else []
+            try:
+                symbols, fault = task.answer(question, model) if asked else Answer([])
+            except NoAnswerError as error:
+                yield Reply(None, doubt=str(error))
+                continue
+            if fault and not guess:
+                yield Reply(None, doubt=f"{fault}; --guess shows its whole answer")
+            else:
+                yield symbols
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         chosen = {name: value for name, value in settings.items() if value is not None}

@@ -1,6 +1,7 @@
 """The tasks of the Neural Turing Machine's paper (Graves, Wayne and Danihelka 2014)."""
 
 import re
+from itertools import pairwise
 from typing import final
 
 import numpy as np
@@ -8,7 +9,7 @@ from jaxtyping import Float, Int
 
 from neurotape.errors import UserError
 from neurotape.sequences.tasks.codings import Bits
-from neurotape.sequences.tasks.task import Batch, Lesson, Player, Steps, Task, draw, play
+from neurotape.sequences.tasks.task import Answer, Batch, Lesson, Player, Steps, Task, draw, play
 
 _BITS = 8
 _ITEM_VECTORS, _ITEM_BITS = 3, 6
@@ -49,9 +50,11 @@ class Copy(Task):
     def longest(self, lesson: Lesson) -> int:
         return 2 * lesson.length[1] + 1
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         vectors = _read_bits(question.split(), _BITS, "10110010 00001111")
-        return _write_bits(play(player, self._of(vectors)))
+        return Answer.against(
+            question.split(), _write_bits(play(player, self._of(vectors))), "word"
+        )
 
 
 @final
@@ -87,13 +90,14 @@ class RepeatCopy(Task):
     def longest(self, lesson: Lesson) -> int:
         return lesson.length[1] * (lesson.copies[1] + 1) + 2
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         example, words = "10110010 00001111 x3", question.lower().split()
         if not re.fullmatch("x[1-9][0-9]?", words[-1]):
             raise UserError(f"end with the number of copies, from 1 to 99, as in: {example}")
-        batch = self._of(_read_bits(words[:-1], _BITS, example), np.array([int(words[-1][1:])]))
-        outputs = play(player, batch)
-        return _write_bits(outputs[np.cumsum(outputs[:, -1] > 0) == 0, :-1])
+        copies = int(words.pop()[1:])
+        outputs = play(player, self._of(_read_bits(words, _BITS, example), np.array([copies])))
+        written = _write_bits(outputs[np.cumsum(outputs[:, -1] > 0) == 0, :-1])
+        return Answer.against(words * copies, written, "word")
 
 
 @final
@@ -121,15 +125,21 @@ class AssociativeRecall(Task):
     def longest(self, lesson: Lesson) -> int:
         return (lesson.length[1] + 2) * (_ITEM_VECTORS + 1)
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         example = "three words to an item, and last the item to look up"
         vectors = _read_bits(question.split(), _ITEM_BITS, f"101100 001111 110000 ({example})")
         if len(vectors) % _ITEM_VECTORS:
             raise UserError(f"give {example}")
         items = vectors.reshape(-1, _ITEM_VECTORS, 1, _ITEM_BITS)
-        if not any(np.array_equal(item, items[-1]) for item in items[:-2]):
+        right = [
+            _write_bits(after[:, 0])
+            for item, after in pairwise(items[:-1])
+            if np.array_equal(item, items[-1])
+        ]
+        if not right:
             raise UserError(f"the item to look up has no item after it; give {example}")
-        return _write_bits(play(player, self._of(items[:-1], items[-1], items[-1])))
+        written = _write_bits(play(player, self._of(items[:-1], items[-1], items[-1])))
+        return Answer.against(written if written in right else right[0], written, "word")
 
 
 @final
@@ -154,10 +164,16 @@ class PrioritySort(Task):
     def longest(self, lesson: Lesson) -> int:
         return 2 * lesson.length[1] + 1
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         example = "10110010:0.5 00001111:-0.25"
         words, _, numbers = zip(*(word.partition(":") for word in question.split()), strict=True)
         vectors = _read_bits(list(words), _BITS, example)
         if not all(re.fullmatch(r"[-+]?(0?\.[0-9]+|0|1(\.0*)?)", number) for number in numbers):
             raise UserError(f"give each vector a priority from -1 to 1, as in: {example}")
-        return _write_bits(play(player, self._of(vectors, np.array(numbers, float)[:, None])))
+        priorities = np.array(numbers, float)
+        written = _write_bits(play(player, self._of(vectors, priorities[:, None])))
+        left, right = list(zip(priorities, words, strict=True)), []
+        for got in written:  # of equal priorities, any may come first
+            right.append(max(left, key=lambda pair: (pair[0], pair[1] == got)))
+            left.remove(right[-1])
+        return Answer.against([word for _, word in right], written, "word")

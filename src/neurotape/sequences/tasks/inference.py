@@ -17,7 +17,7 @@ from neurotape.sequences.tasks.graphs import (
     decode,
     encode,
 )
-from neurotape.sequences.tasks.task import Batch, Lesson, Player, draw, pick, play
+from neurotape.sequences.tasks.task import Answer, Batch, Lesson, Player, draw, pick, play
 
 _EDGE_LABELS, _PER_LENGTH, _LENGTHS = 10, 100, range(2, 6)
 _NODES = [(3, 3), (3, 4), (4, 6), *[(5, 10)] * 4, *[(10, 15)] * 4, *[(15, 20)] * 5, (20, 25)]
@@ -92,7 +92,7 @@ class Inference(GraphTask):
     def longest(self, lesson: Lesson) -> int:
         return self.planned_steps(lesson) + 1
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         """The edges are labelled so that the chain asked for is one of the relations."""
         graph, rng = self.own_graph(), np.random.default_rng(0)
         nodes, slots = graph.read_journey(question)
@@ -108,5 +108,6 @@ class Inference(GraphTask):
                 graphs = graphs._replace(edge_labels=renamed[graphs.edge_labels])
                 facts = np.array([[graphs.node_labels[0, nodes[0]], label, END]])
                 end = decode(play(player, self._of(rng, graphs, facts)))[:, 2]
-                return graph.names_of(end, graphs.node_labels[0])
+                right = [graph.nodes[graphs.destinations[0, nodes[-1], slots[-1]]]]
+                return Answer.against(right, graph.names_of(end, graphs.node_labels[0]), "answer")
         raise UserError("none of the model's relations, of 2 to 5 edges, has this chain's pattern")

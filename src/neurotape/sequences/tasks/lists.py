@@ -8,7 +8,7 @@ import numpy as np
 from neurotape.data.alphabet import Alphabet
 from neurotape.errors import NoAnswerError, UserError
 from neurotape.sequences.tasks.codings import Digits
-from neurotape.sequences.tasks.task import TEST_BATCH, Batch, Lesson, Player, Task, play
+from neurotape.sequences.tasks.task import TEST_BATCH, Answer, Batch, Lesson, Player, Task, play
 
 MAX_LENGTH = 250
 MAX_SYMBOLS = 1000
@@ -75,17 +75,17 @@ class Lists(Task):
     def longest(self, lesson: Lesson) -> int:
         return max(len(items) + len(answer) for items, answer in self.trained + self.tested) + 2
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         items, (shortest, longest) = (
             self.alphabet.encode(self.alphabet.split(question)),
             self.lessons[0].length,
         )
         if not items and shortest:
-            return []
+            return Answer([])
         if len(items) > MAX_LENGTH:
             raise UserError(f"the input is past the limit of {MAX_LENGTH} symbols; shorten it")
         room = (self._longest_answer + 1) * (1 + len(items) // (longest + 1))
         numbers = play(player, self._of([(items, [0] * room)], 1)).argmax(axis=-1).tolist()
         if 0 not in numbers:
             raise NoAnswerError(f"the model did not end its answer within {room} symbols")
-        return self.alphabet.decode(numbers[: numbers.index(0)])
+        return Answer(self.alphabet.decode(numbers[: numbers.index(0)]))

@@ -10,7 +10,7 @@ from neurotape.errors import NoAnswerError, UserError
 from neurotape.sequences.tasks.codings import Moves
 from neurotape.sequences.tasks.graph_task import MOST_DRAWS, SPARE, GraphTask, planning
 from neurotape.sequences.tasks.graphs import BLANK, DIGITS, NEW_PHASE, Graphs, encode, phase
-from neurotape.sequences.tasks.task import TEST_BATCH, Batch, Lesson, Player, draw, pick
+from neurotape.sequences.tasks.task import TEST_BATCH, Answer, Batch, Lesson, Player, draw, pick
 
 _TEACHING = 0.8  # how often training follows a best move instead of the model's (DAgger)
 _DETOUR = 10  # the most extra moves in an answer to a user
@@ -124,15 +124,20 @@ class ShortestPath(GraphTask):
     def longest(self, lesson: Lesson) -> int:
         return self.planned_steps(lesson) + lesson.length[1]
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         graph, rng = self.own_graph(), np.random.default_rng(0)
         start, goal = graph.read_ends(question)
         graphs, nodes, goals = Graphs.named(rng, graph, 1), np.array([start]), np.array([goal])
         distance = distances_to(graphs, goals)[0, start]
-        if not 0 < distance < np.inf:
+        if start == goal:
+            raise UserError(f"the path would start and end at {graph.nodes[goal]}; name two nodes")
+        if distance == np.inf:
             raise UserError(f"no path leads from {graph.nodes[start]} to {graph.nodes[goal]}")
         _, reached = self._route(rng, graphs, nodes, goals, int(distance) + _DETOUR, player, False)
         path = [int(node[0]) for node in reached]
         if goal not in path or BLANK in path[: path.index(goal)]:
             raise NoAnswerError(f"the model did not reach {graph.nodes[goal]} in {len(path)} moves")
-        return [graph.nodes[node] for node in path[: path.index(goal) + 1]]
+        names = [graph.nodes[node] for node in path[: path.index(goal) + 1]]
+        if len(names) > distance:
+            return Answer(names, f"the model took {len(names)} moves, where {distance:.0f} will do")
+        return Answer(names)

@@ -1,7 +1,8 @@
 """What a task gives the learner: batches of episodes, at the sizes that a lesson allows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +62,21 @@ class Batch(NamedTuple):
         return Batch(inputs, targets, scored)
 
 
+class Answer(NamedTuple):
+    symbols: list[str]
+    fault: str = ""  # how they are wrong, where the task can tell
+
+    @staticmethod
+    def against(right: Sequence[str], symbols: list[str], unit: str) -> "Answer":
+        for place, (got, wanted) in enumerate(zip_longest(symbols, right), start=1):
+            if got != wanted:
+                fault = (
+                    f"{got or 'nothing'} at {unit} {place}, where {wanted or 'the end'} is right"
+                )
+                return Answer(symbols, f"the model gave {fault}")
+        return Answer(symbols)
+
+
 class Task(ABC):
     inputs: int
     outputs: int
@@ -83,7 +99,7 @@ class Task(ABC):
         """The most steps that an episode of this lesson can have."""
 
     @abstractmethod
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         """The model's answer to a question as a user types it."""
 
     def tests(

@@ -16,7 +16,7 @@ from neurotape.sequences.tasks.graphs import (
     encode,
     phase,
 )
-from neurotape.sequences.tasks.task import Batch, Lesson, Player, draw, pick, play
+from neurotape.sequences.tasks.task import Answer, Batch, Lesson, Player, draw, pick, play
 
 _LONGEST = (1, 2, 3, 4, 4, 5, 5, 6, 6, 7, 8, 9, 10, 20)
 _NODES = [(3, 10)] * 2 + [(5, 10)] * 2 + [(10, 15)] * 2 + [(10, 20)] * 2 + [(10, 30)] * 4
@@ -71,9 +71,10 @@ class Traversal(GraphTask):
     def longest(self, lesson: Lesson) -> int:
         return self.most_edges(lesson) + 2 * lesson.length[1] + 1
 
-    def answer(self, question: str, player: Player) -> list[str]:
+    def answer(self, question: str, player: Player) -> Answer:
         graph, rng = self.own_graph(), np.random.default_rng(0)
         nodes, slots = (np.array(each)[:, None] for each in graph.read_journey(question))
         graphs = Graphs.named(rng, graph, 1)
         reached = decode(play(player, self.journey(rng, graphs, nodes, slots)))[:-1, 2]
-        return graph.names_of(reached, graphs.node_labels[0])
+        right = [graph.nodes[node] for node in graphs.destinations[0, nodes[:, 0], slots[:, 0]]]
+        return Answer.against(right, graph.names_of(reached, graphs.node_labels[0]), "step")
