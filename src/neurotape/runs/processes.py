@@ -9,10 +9,10 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing.util import Finalize
 from typing import Any
 
@@ -55,7 +55,8 @@ class Processes(Executor):
                 1, initializer=_start, initargs=(os.getpid(),), env=self._variables
             )
             self._latest.pop(process, None)  # for good, if it has died meanwhile
-            self._latest[process] = process.submit(_work, function, *args, **kwargs)
+            with _ctrl_c_blocked():
+                self._latest[process] = process.submit(_work, function, *args, **kwargs)
             return self._latest[process]
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
@@ -72,6 +73,18 @@ class Processes(Executor):
         finally:
             for process in latest:
                 process.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A process started meanwhile inherits this, so Ctrl-C cannot break into its start-up."""
+    mask = getattr(signal, "pthread_sigmask", None)  # Windows has none
+    before = mask and mask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        if mask:
+            mask(signal.SIG_SETMASK, before)
 
 
 def _left_free(job: Future[Any]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import loky
 
+from neurotape.jax_settings import jax_settings
 from neurotape.runs.cluster import connect
 from neurotape.runs.compilation import prepare_jax
 from neurotape.runs.learners import close_learners
@@ -27,7 +28,8 @@ class Workers:
 class InProcess(Executor):
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        future.set_result(function(*args, **kwargs))
+        with jax_settings():
+            future.set_result(function(*args, **kwargs))
         return future
 
 
