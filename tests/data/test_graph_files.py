@@ -33,6 +33,7 @@ def test_a_graph_as_people_save_it_is_the_same_graph():
         (HEADER + "a,x,b\na,x,c\n", "line 3: 'x' from a leads to c, but to b on line 2"),
         (HEADER + "a,x,b\nB,x,a\n", "line 3: 'B' was written 'b' before"),
         (HEADER + "a,,b\n", "line 2: the edge is empty"),
+        (HEADER + "a,x,b\0\n", "line 2: .* holds a control character"),
         (HEADER + "a,x\n", "line 2: a column is missing"),
         (HEADER + "a,x,b,c\n", "line 2: more cells"),
         (HEADER + "".join(f"a{n},x,b\n" for n in range(1000)), "line 1000: past the limit"),
@@ -89,7 +90,8 @@ def test_an_undirected_list_goes_both_ways(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["source,target\n1,2\n2,3\n", "1 2 {}\n2 3 {}\n", "1\t2\n2\t3\n", "1 2 0.5\n2 3 4.0\n"]
+    "text",
+    ["source,target\n1,2\n2,3\n", "1 2 {}\n2 3 {}\n", "1,2,1\n2,3,1\n", "1 2 0.5\n2 3 4.0\n"],
 )
 def test_an_edge_without_a_name_takes_its_destinations(text):
     assert journeys(read(text)) == {"1 2 2", "2 1 1", "2 3 3", "3 2 2"}

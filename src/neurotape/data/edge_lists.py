@@ -122,7 +122,7 @@ def _without_header(text: str, path: Path) -> list[_Row]:
         attributes, listed = {}, content.removeprefix(head)
         if listed:
             attributes = _dictionary(listed, f"{path.name}, line {number}")
-        elif len(cells) == 3 and _NUMBER.fullmatch(cells[2]) and (not separator or "." in cells[2]):
+        elif len(cells) == 3 and _NUMBER.fullmatch(cells[2]):
             attributes = {"weight": cells.pop()}
         elif len(cells) == 3 and not separator:
             attributes = {"label": cells.pop()}

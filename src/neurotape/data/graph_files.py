@@ -105,6 +105,8 @@ def read_graph(path: Path) -> NamedGraph:
         for column, name, known in columns:
             if not name:
                 raise UserError(f"{where}: the {column} is empty; name it, or remove the row")
+            if any(unicodedata.category(letter) == "Cc" for letter in name):
+                raise UserError(f"{where}: {name!r} holds a control character; remove it")
             if (other := known.setdefault(_key(name), name)) != name:
                 raise UserError(f"{where}: {name!r} was written {other!r} before; use one form")
         first, first_line = ends.setdefault((source, edge), (destination, line))
