@@ -21,6 +21,7 @@ _FIGURES = {
     "memoryless": "memoryless\nscript",
     "oracle": "oracle",
     "random": "random\nactions",
+    "constant": "constant\naction",
     "expert": "expert",
     "upright": "upright",
     "gait_error": "gait\nerror",

@@ -1,86 +1,123 @@
 """A BVH file's joints and their paths.
 
-pybvh takes three rotations a joint, and one word a name. Blender also writes translations for
-joints, some rigs hang the hips from a still root, and 3ds Max puts spaces in names.
+Only the order of the hierarchy's words matters, not their lines or case. Any joint may have any
+channels: Blender translates joints, and some rigs hang the hips from a still root.
 """
 
+import math
 import re
-import tempfile
 import warnings
+from collections.abc import Iterator
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
 
-from neurotape.errors import UserError, import_extra
+from neurotape.errors import UserError
 
-_NAME = re.compile(r"^(\s*(?:ROOT|JOINT)[ \t]+)(.*\S)", re.MULTILINE)
-_CHANNELS = re.compile(r"^\s*CHANNELS\s+\d+(.*)", re.MULTILINE)
-_KNOWN = re.compile("[xyz](position|rotation)")
-_MOTION = re.compile(r"^\s*Frames:\s*(\d+)\s+Frame Time:\s*(\S+)", re.MULTILINE)
+_WORD = re.compile(r"[{}]|[^\s{}]+")
+_CHANNEL = re.compile("[xyz](position|rotation)")
+_MOTION = re.compile(
+    r"\bMOTION\s+Frames\s*:\s*(\d+)\s+Frame\s*Time\s*:\s*(\S+)", re.IGNORECASE | re.ASCII
+)
+
+
+class Node(NamedTuple):
+    name: str  # with _ for any space; empty for an end site
+    parent: int | None
+    offset: list[float]
+    channels: list[str]
 
 
 class Recording(NamedTuple):
-    nodes: list[Any]  # pybvh's joints and end sites, parents first
+    nodes: list[Node]  # parents first
     paths: Float[np.ndarray, "frames nodes 3"]
     interval: float  # seconds
 
 
-def _hierarchy(pybvh: Any, head: str, orders: list[list[str]], interval: str) -> Any:
-    """With one still frame, and the channels that pybvh takes."""
-    lines = [["Xposition", "Yposition", "Zposition", *orders[0]], *orders[1:]]
-    each = iter(f"CHANNELS {len(own)} {' '.join(own)}" for own in lines)
-    head = _CHANNELS.sub(lambda _: next(each), head)
-    head = _NAME.sub(lambda found: found[1] + "_".join(found[2].split()), head)
-    text = f"{head}\nFrames: 1\nFrame Time: {interval}\n{'0 ' * sum(map(len, lines))}"
-    with tempfile.TemporaryDirectory() as folder:
-        (plain := Path(folder, "plain.bvh")).write_text(text, errors="replace")  # as pybvh reads
-        try:
-            return pybvh.read_bvh_file(plain, world_up="+y")
-        except ValueError as error:
-            raise UserError(str(error).replace(f" in file {plain}", "")) from None
+def _channels(words: Iterator[str]) -> Iterator[str]:
+    for name in map(str.lower, islice(words, int(next(words, "")))):
+        if not _CHANNEL.fullmatch(name):
+            raise UserError(f"it has a channel {name!r}; export only positions and rotations")
+        yield name
 
 
-def _translated(bvh: Any, places: dict[int, np.ndarray]) -> Float[np.ndarray, "frames nodes 3"]:
-    """A joint's translation takes the place of its offset, and carries all that hangs from it."""
-    joints = [node for node in bvh.nodes if not node.is_end_site()]
-    turns, shifts, local = dict[int, Any](), dict[int, Any](), bvh.to_rotmat()[1]
-    for index, joint in enumerate(joints):
-        above = turns.get(id(joint.parent), np.eye(3))
-        turns[id(joint)] = above @ local[:, index]
-        moved = places[index] - joint.offset if index in places else np.zeros((len(local), 3))
-        shifts[id(joint)] = shifts.get(id(joint.parent), 0) + (above @ moved[..., None])[..., 0]
-    each = [shifts[id(node.parent if node.is_end_site() else node)] for node in bvh.nodes]
-    return bvh.node_positions() + np.stack(each, axis=1)
+def _hierarchy(text: str) -> list[Node]:
+    nodes, inside, words = list[Node](), list[int](), iter(_WORD.findall(text))
+    for word in words:
+        match word.upper():
+            case "ROOT" | "JOINT" | "END" as kind:
+                name = "_".join(takewhile("{".__ne__, words))
+                nodes.append(Node(name * (kind != "END"), inside[-1] if inside else None, [], []))
+                inside.append(len(nodes) - 1)
+            case "OFFSET" if inside:
+                nodes[inside[-1]].offset.extend(map(float, islice(words, 3)))
+            case "CHANNELS" if inside:
+                nodes[inside[-1]].channels.extend(_channels(words))
+            case "}" if inside:
+                inside.pop()
+            case _ if nodes:
+                raise UserError(f"its hierarchy has a stray {word!r}; export it again")
+    if inside or not nodes or any(len(node.offset) != 3 for node in nodes):
+        raise UserError("each joint needs its braces and one OFFSET; export it again")
+    return nodes
+
+
+def _place(node: Node, values: Float[np.ndarray, "frames channels"]) -> np.ndarray:
+    """In its parent's frame. Most exporters write a translation in place of the offset. Some
+    write the change from it, which shows in translations far shorter than the bone."""
+    place = np.tile(node.offset, (len(values), 1))
+    columns = [index for index, name in enumerate(node.channels) if name.endswith("position")]
+    axes, moves = ["xyz".index(node.channels[index][0]) for index in columns], values[:, columns]
+    changes = np.linalg.norm(moves, axis=1).max() < np.linalg.norm(place[0, axes]) / 2
+    place[:, axes] = moves + changes * place[:, axes]
+    return place
+
+
+def _paths(
+    nodes: list[Node], values: list[Float[np.ndarray, "frames _channels"]]
+) -> Float[np.ndarray, "frames nodes 3"]:
+    rotation, paths, turns = (
+        scipy.spatial.transform.Rotation,
+        list[np.ndarray](),
+        list[np.ndarray](),
+    )
+    for node, own in zip(nodes, values, strict=True):
+        origin, turn = (
+            (0, np.eye(3)) if node.parent is None else (paths[node.parent], turns[node.parent])
+        )
+        paths.append(origin + (turn @ _place(node, own)[..., None])[..., 0])
+        for name, angles in zip(node.channels, own.T, strict=True):
+            if name.endswith("rotation"):
+                turn = turn @ rotation.from_euler(name[0], angles[:, None], True).as_matrix()
+        turns.append(turn)
+    return np.stack(paths, axis=1)
+
+
+def _interval(text: str) -> float:
+    """Files round 1/30 to a few digits, and resampling would drift by the difference."""
+    if not 0 < (seconds := float(text)) < math.inf:
+        raise UserError(f"its Frame Time is {text}; give the seconds between frames")
+    whole = 1 / max(round(1 / seconds), 1)
+    return whole if math.isclose(whole, seconds, rel_tol=1e-4) else seconds
 
 
 def read_bvh(path: Path) -> Recording:
-    pybvh, text = import_extra("pybvh", "mujoco"), path.read_text("utf-8-sig", "replace")
-    motion = _MOTION.search(text)
-    head = text[: motion.start()] if motion else ""
-    if not (motion and (channels := [own.lower().split() for own in _CHANNELS.findall(head)])):
-        raise UserError("it is not BVH: it needs joints, then Frames and Frame Time")
-    for name in (name for own in channels for name in own if not _KNOWN.fullmatch(name)):
-        raise UserError(f"it has a channel {name!r}; export only positions and rotations")
+    text = path.read_text("utf-8-sig", "replace")
+    if not (motion := _MOTION.search(text)):
+        raise UserError("it is not BVH: it needs joints, then MOTION, Frames and Frame Time")
+    nodes = _hierarchy(text[: motion.start()])
+    counts = [len(node.channels) for node in nodes]
     with warnings.catch_warnings(action="ignore"):  # that there are no rows
-        values = np.loadtxt(text[motion.end() :].splitlines(), ndmin=2)
-    if values.shape != (shape := (int(motion[1]), sum(map(len, channels)))):
+        values = np.loadtxt(text[motion.end() :].rstrip("\x1a\0").splitlines(), ndmin=2)
+    if values.shape != (shape := (int(motion[1]), sum(counts))):
         raise UserError("it should have {} frames of {} numbers; export it again".format(*shape))
-    columns, still = iter(values.T), np.zeros(len(values))
-    joints = [{name: next(columns) for name in own} for own in channels]
-    spare = ["zrotation", "xrotation", "yrotation"]
-    orders = [[n for n in dict.fromkeys([*own, *spare]) if n in spare] for own in channels]
-    angles = [[own.get(n, still) for n in order] for own, order in zip(joints, orders, strict=True)]
-    places = [np.column_stack([own.get(f"{x}position", still) for x in "xyz"]) for own in joints]
-    bare = _hierarchy(pybvh, head, orders, motion[2])
-    bvh = pybvh.Bvh(
-        nodes=bare.nodes,
-        root_pos=places[0],
-        joint_angles=np.radians(np.moveaxis(np.array(angles), -1, 0)),
-        frame_time=bare.frame_time,
-        world_up="+y",
-    )
-    moving = {index: own for index, own in enumerate(places) if index and own.any()}
-    first = bvh.joint_angles[:, 1:].any(axis=(1, 2)).argmax()  # after any frames of the rest pose
-    return Recording(bvh.nodes, _translated(bvh, moving)[first:], bvh.frame_time)
+    if not np.isfinite(values).all():
+        raise UserError("a number in it is not finite; cut those frames")
+    bends = [node.parent is not None and "rot" in name for node in nodes for name in node.channels]
+    first = values[:, bends].any(axis=1).argmax()  # after any frames of the rest pose
+    by_node = np.split(values[first:], np.cumsum(counts)[:-1], axis=1)
+    return Recording(nodes, _paths(nodes, by_node), _interval(motion[2]))

@@ -4,14 +4,14 @@ import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # its parts load on first use, and would slow the start of every command
 from jaxtyping import Float
 
 from neurotape.data import tables
-from neurotape.data.bvh_files import read_bvh
+from neurotape.data.bvh_files import Node, read_bvh
 from neurotape.data.landmarks import PARENTS, find_joint
 from neurotape.errors import UserError, unknown
 from neurotape.options import checked, read_toml
@@ -115,14 +115,16 @@ def read_clips(
     return clips
 
 
-def _places(nodes: Sequence[Any], landmarks: Sequence[str], chosen: Mapping[str, str]) -> list[int]:
+def _places(
+    nodes: Sequence[Node], landmarks: Sequence[str], chosen: Mapping[str, str]
+) -> list[int]:
     names = [node.name for node in nodes]
     places = {landmark: find_joint(landmark, names, chosen) for landmark in landmarks}
     for toe in (landmark for landmark in landmarks if landmark.endswith("toe")):
         if places[toe] is None and (ankle := places[PARENTS[toe]]) is not None:
-            places[toe] = ankle + 1 if not nodes[ankle].is_end_site() else None  # its first child
+            places[toe] = next((n for n, own in enumerate(nodes) if own.parent == ankle), None)
     if missing := [landmark for landmark, place in places.items() if place is None]:
-        joints = ", ".join(node.name for node in nodes if not node.is_end_site())
+        joints = ", ".join(filter(None, names))
         raise UserError(
             f"no joint is recognised as {', '.join(missing)}. Give --joints, a TOML file with "
             f'lines like {missing[0]} = "NAME". Its joints are {joints}'

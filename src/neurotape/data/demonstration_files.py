@@ -15,7 +15,7 @@ from neurotape.errors import UserError, unknown
 MAX_BYTES = 2_000_000_000  # unpacked
 MAX_CONTEXTS = 64
 OBSERVATIONS = "observations"  # a part of a Dict or Tuple space adds its keys: observations.goal
-_OTHERS = ("actions", "lengths", "returns", "terminated", "contexts")
+_OTHERS = ("actions", "action_masks", "lengths", "returns", "terminated", "contexts")
 
 
 class Episode(NamedTuple):
@@ -24,6 +24,7 @@ class Episode(NamedTuple):
     total: float | None  # its return
     terminated: bool | None
     context: str
+    masks: np.ndarray | None = None  # of the actions that were allowed at each step
 
 
 def built_in() -> dict[str, Path]:
@@ -45,6 +46,8 @@ def dump(episodes: Sequence[Episode]) -> bytes:
     arrays |= {"actions": np.concatenate(actions), "lengths": [len(own) for own in actions]}
     arrays["returns"] = [episode.total for episode in episodes]
     arrays["terminated"] = [episode.terminated for episode in episodes]
+    if episodes[0].masks is not None:
+        arrays["action_masks"] = np.concatenate([np.asarray(own.masks) for own in episodes])
     if episodes[0].context:
         arrays["contexts"] = [episode.context for episode in episodes]
     np.savez_compressed(data := io.BytesIO(), **arrays)
@@ -73,7 +76,8 @@ def _episodes(given: Mapping[str, np.ndarray]) -> list[Episode]:
         kind, dot, rest = name.partition(".")
         if (kind := kind.lower()) not in (OBSERVATIONS, *_OTHERS):
             raise unknown("array", name, (OBSERVATIONS, *_OTHERS))
-        if kind != "contexts" and not (array.dtype.kind in "biuf" and np.isfinite(array).all()):
+        text = kind == "contexts" or (kind == OBSERVATIONS and array.dtype.kind == "U")
+        if not text and not (array.dtype.kind in "biuf" and np.isfinite(array).all()):
             raise UserError(f"{name} holds something other than finite numbers; correct it")
         arrays[kind + dot + rest] = np.atleast_1d(array)
     seen = {name: own for name, own in arrays.items() if name.startswith(OBSERVATIONS)}
@@ -88,7 +92,7 @@ def _episodes(given: Mapping[str, np.ndarray]) -> list[Episode]:
         raise UserError("lengths must list each episode's steps, a whole number from 1")
     steps, count = lengths.sum(), len(lengths)
     rows = dict.fromkeys(seen, (steps + count, "one for each step, and each episode's last"))
-    rows["actions"] = (steps, "one for each step")
+    rows["actions"] = rows["action_masks"] = (steps, "one for each step")
     for name, own in arrays.items():
         wanted, why = rows.get(name, (count, "one for each episode"))
         if len(own) != wanted or (name not in rows and own.ndim > 1):
@@ -103,6 +107,7 @@ def _episodes(given: Mapping[str, np.ndarray]) -> list[Episode]:
             float(arrays["returns"][index]) if "returns" in arrays else None,
             bool(arrays["terminated"][index]) if "terminated" in arrays else None,
             labels[index],
+            arrays["action_masks"][first:][:length] if "action_masks" in arrays else None,
         )
         for index, (first, length) in enumerate(
             zip(lengths.cumsum() - lengths, lengths, strict=True)

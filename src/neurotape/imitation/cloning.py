@@ -1,6 +1,7 @@
 """Behavioural cloning: maximise Σ log π(a | s) over the demonstrations."""
 
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -12,11 +13,11 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from neurotape import blocks
 from neurotape.imitation.learner import Task
-from neurotape.imitation.policy import Policy
+from neurotape.imitation.policy import Allowed, Policy
 from neurotape.imitation.settings import Settings
-from neurotape.rl.actions import Scalar
+from neurotape.rl.actions import Scalar, masked
 
-Pairs = tuple[Float[np.ndarray, "steps inputs"], Shaped[np.ndarray, "steps parts"]]
+Pairs = tuple[Float[np.ndarray, "steps inputs"], Shaped[np.ndarray, "steps parts"], Allowed]
 
 _CHUNK = 50  # updates
 
@@ -33,12 +34,16 @@ class State(NamedTuple):
 
 
 def cloning_loss(
-    policy: Policy, seen: Float[Array, "steps inputs"], actions: Shaped[Array, "steps parts"]
+    policy: Policy,
+    seen: Float[Array, "steps inputs"],
+    actions: Shaped[Array, "steps parts"],
+    allowed: Allowed = None,
 ) -> Scalar:
-    def of_step(own: Array, action: Array) -> Scalar:
-        return -policy.actions.log_prob(policy.parameters(policy.encoder.scaled(own)), action)
+    def of_step(own: Array, action: Array, mask: Any) -> Scalar:
+        parameters = masked(policy.parameters(policy.encoder.scaled(own)), mask)
+        return -policy.actions.log_prob(parameters, action)
 
-    return jnp.mean(jax.vmap(of_step)(seen, actions))
+    return jnp.mean(jax.vmap(of_step)(seen, actions, allowed))
 
 
 class Cloner:
@@ -58,24 +63,24 @@ class Cloner:
         training = Training(policy, optimizer, jnp.zeros((), int))
         return State(training, jax.random.key_data(for_batches))
 
-    def _updated(self, training: Training, seen: Array, actions: Array) -> tuple[Training, Scalar]:
+    def _updated(self, training: Training, batch: Any) -> tuple[Training, Scalar]:
         trained, fixed = eqx.partition(training.agent, training.agent.learned_by_reward())
         loss, gradient = jax.value_and_grad(
-            lambda own: cloning_loss(eqx.combine(own, fixed), seen, actions)
+            lambda own: cloning_loss(eqx.combine(own, fixed), *batch)
         )(trained)
         step, optimizer = self._optimizer.update(gradient, training.optimizer, trained)
         policy = eqx.apply_updates(training.agent, step)
         return Training(policy, optimizer, training.updates + 1), loss
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
-        (seen, actions), training, first = self.pairs(), state.training, int(state.training.updates)
+        pairs, training, first = self.pairs(), state.training, int(state.training.updates)
         if not first:
-            training = training._replace(agent=training.agent.having_seen(seen))
+            training = training._replace(agent=training.agent.having_seen(pairs[0]))
         rng, losses = np.random.default_rng([*np.asarray(state.entropy), first]), []
         last = min(first + max(_CHUNK, self.total_steps // 2000), self.total_steps)
         for _ in range(first, last):
-            rows = rng.integers(len(seen), size=self.settings.batch)
-            training, loss = self._update(training, seen[rows], actions[rows])
+            rows = rng.integers(len(pairs[0]), size=self.settings.batch)
+            training, loss = self._update(training, jax.tree.map(itemgetter(rows), pairs))
             losses.append(loss)
         loss = np.mean(jax.device_get(losses))
         metrics = {"step": last, "loss": loss, "done": last == self.total_steps}

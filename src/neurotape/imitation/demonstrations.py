@@ -7,14 +7,12 @@ import numpy as np
 from jaxtyping import Bool, Float, Shaped
 
 from neurotape.data.demonstration_files import OBSERVATIONS, Episode
-from neurotape.errors import UserError
 from neurotape.rl.actions import Actions, Choices
 from neurotape.worlds.layout import Layout, Part
 from neurotape.worlds.world import Observation, Spaces
 
 Vectors = Float[np.ndarray, "steps size"]
 
-_FAR_OUT = 10  # times a bounded value's range; some environments' own bounds are a little wrong
 _IMAGE_SIDE = 16  # the most cells a side that an image is averaged down to
 
 
@@ -23,6 +21,7 @@ class Steps(NamedTuple):
     actions: Shaped[np.ndarray, "steps parts"] | None  # as a policy gives them
     after: Vectors
     terminated: Bool[np.ndarray, " steps"]
+    allowed: Bool[np.ndarray, "steps choices"] | None = None  # before each action, if it is known
 
 
 def _one_hot(values: np.ndarray, sizes: Sequence[int]) -> list[np.ndarray]:
@@ -76,51 +75,41 @@ def arrays_of(observations: Sequence[Any], layout: Layout) -> dict[str, np.ndarr
     )
 
 
-def _shaped(name: str, values: np.ndarray, part: Part) -> np.ndarray:
-    if np.squeeze(values[0]).shape != np.squeeze(np.empty(part.shape)).shape:
-        raise UserError(f"a row of {name} has the shape {values.shape[1:]}, not {part.shape}")
-    if part.kind == "category":
-        flat = values.reshape(len(values), -1).astype(float)
-        if np.any((flat < part.low) | (flat > part.high) | (flat != flat.round())):
-            raise UserError(f"{name} holds a value that is outside the environment's space")
-    elif part.kind == "real":
-        middle, half, limited = part.scale()
-        far = np.abs(values.reshape(len(values), -1) - middle) > _FAR_OUT * half
-        if np.any(limited & (far.mean(axis=0) > 0.5)):
-            raise UserError(f"{name} lies far outside the environment's bounds, as in other units")
-    return values.reshape(len(values), *part.shape)
+def parts_of(episode: Episode, layout: Layout) -> list[np.ndarray]:
+    """An episode's observations, as `Layout.parts_in` gives an environment's."""
+    return [
+        episode.observations[array_name(part)].reshape(-1, *part.shape)
+        for part in layout.observation
+    ]
 
 
 def bounded(actions: np.ndarray, part: Part) -> np.ndarray:
     """A policy's actions as the environment receives them, cut off at its bounds."""
     if part.kind == "category":
         return actions
-    middle, half, _ = part.scale()
-    low, high = ((np.array(bound, float) - middle) / half for bound in (part.low, part.high))
-    return np.fmin(np.fmax(actions, low), high).astype(np.float32)
+    low, high = part.to_policy(
+        np.array([np.fmax(part.bounds[0], -np.inf), np.fmin(part.bounds[1], np.inf)])
+    )
+    return np.clip(actions, low, high).astype(np.float32)
 
 
-def _as_policy_gives(actions: np.ndarray, part: Part) -> np.ndarray:
-    flat = _shaped("actions", actions, part).reshape(len(actions), -1)
-    if part.kind == "category":
-        return (flat - np.array(part.low)).astype(np.int32)
-    middle, half, _ = part.scale()
-    return bounded((flat - middle) / half, part)
+def _steps_in(episode: Episode, layout: Layout) -> Steps:
+    observed = layout.observe_parts(parts_of(episode, layout))
+    seen = flattened(observed, layout.spaces)
+    ends = (np.arange(1, len(seen)) == len(seen) - 1) & bool(episode.terminated)
+    actions = None if episode.actions is None else layout.action.to_policy(episode.actions)
+    allowed: Any = None if observed.allowed is None else observed.allowed[:-1]
+    if layout.mask and episode.masks is not None:
+        allowed = np.array([layout.allowed(mask) for mask in episode.masks])
+    return Steps(seen[:-1], actions, seen[1:], ends, allowed)
+
+
+def joined(parts: Sequence[Steps]) -> Steps:
+    columns: Any = [
+        None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True)
+    ]
+    return Steps(*columns)
 
 
 def steps_of(episodes: Sequence[Episode], layout: Layout) -> Steps:
-    names, each = [array_name(part) for part in layout.observation], []
-    for episode in episodes:
-        if sorted(episode.observations) != sorted(names):
-            raise UserError(f"this environment needs the arrays {', '.join(names)}, and no others")
-        parts = zip(names, layout.observation, strict=True)
-        arrays = [_shaped(name, episode.observations[name], part) for name, part in parts]
-        seen = flattened(layout.observe_parts(arrays), layout.spaces)
-        ends = (np.arange(1, len(seen)) == len(seen) - 1) & bool(episode.terminated)
-        actions = episode.actions
-        actions = None if actions is None else _as_policy_gives(actions, layout.action)
-        each.append(Steps(seen[:-1], actions, seen[1:], ends))
-    columns: Any = [
-        None if own[0] is None else np.concatenate(own) for own in zip(*each, strict=True)
-    ]
-    return Steps(*columns)
+    return joined([_steps_in(episode, layout) for episode in episodes])

@@ -74,6 +74,10 @@ class PolicyLearner:
     def simulation(self) -> Simulation:
         return self.task.simulation()
 
+    def close(self) -> None:
+        if "simulation" in vars(self):
+            self.simulation.close()
+
     def init(self, key: PRNGKeyArray) -> State:
         for_policy, for_discriminator, for_world, for_windows = jax.random.split(key, 4)
         policy = Policy(self.task.inputs, self.task.actions, self.settings, for_policy)
@@ -131,5 +135,6 @@ class PolicyLearner:
         return state, rewards, dict(figures)
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
+        self.close()  # so that no more environments are open than the user asked for
         scores = self.task.score(cast(Policy, state.training.agent), key, self.task.episodes)
         return scores | {"skipped": int(state.training.skipped)}

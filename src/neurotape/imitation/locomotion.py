@@ -13,7 +13,7 @@ from neurotape.imitation.gait import Gait, gait_error, gait_of
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest_in, with_context
 from neurotape.imitation.settings import Settings
-from neurotape.imitation.simulation import Actions, Move, Seen
+from neurotape.imitation.simulation import Actions, Move, Seen, Simulation
 from neurotape.worlds.bodies.anatomy import Anatomy
 from neurotape.worlds.bodies.body import Body
 from neurotape.worlds.bodies.crowd import Crowd, Snapshot, Starts
@@ -47,7 +47,7 @@ def judged_columns(landmarks: Sequence[str], settings: Settings) -> list[int]:
     return published_columns(landmarks) if settings.features == "paper" else every
 
 
-class Locomotion:
+class Locomotion(Simulation):
     def __init__(
         self,
         body: Body,

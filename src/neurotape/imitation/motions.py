@@ -1,6 +1,5 @@
 """Clips as a body performs them: what the discriminator is shown, and where episodes start."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from jaxtyping import Float
 from neurotape.data.clip_files import RATE, Clip
 from neurotape.data.landmarks import SIDES, other_side
 from neurotape.errors import UserError
+from neurotape.imitation.labels import LEAST_TURN, side_in
 from neurotape.imitation.retargeting import mirrored, retarget
 from neurotape.worlds.bodies.body import Body, Positions
 from neurotape.worlds.bodies.crowd import Starts
@@ -24,7 +24,6 @@ from neurotape.worlds.bodies.features import (
     features_along,
 )
 
-_LEAST_TURN = np.radians(15)  # a clip that turns less is not of a turn, whatever its label
 _OF_PEAK = 0.4  # the share of its fastest turning from which a frame is part of the turn
 _STEADY_TURN, _DRIFT = np.radians(6), 0.3  # a second: more than a walker strays, in radians and m
 
@@ -40,9 +39,8 @@ class Motion(NamedTuple):
 
 def _turns(label: str, poses: Poses) -> list[slice]:
     """The stretches in which a clip turns the way that its label says, or else all of it."""
-    words = set(re.findall("[a-z]+", label))
-    rates = curving(poses) * (("left" in words) - ("right" in words))
-    if not rates.sum() / RATE > _LEAST_TURN:
+    rates = curving(poses) * side_in(label)
+    if not rates.sum() / RATE > LEAST_TURN:
         return [slice(None)]
     stretches = scipy.ndimage.find_objects(scipy.ndimage.label(rates >= _OF_PEAK * rates.max())[0])
     return [slice(steps.start, steps.stop + 1) for (steps,) in stretches]

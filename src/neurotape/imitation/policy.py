@@ -7,14 +7,14 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from neurotape.agents.agent import Agent, Decision, Verdict, marked
 from neurotape.agents.networks import Mlp, Vector, linear
 from neurotape.agents.senses import Encoding, Percept
 from neurotape.imitation.settings import Settings
 from neurotape.rl import noise
-from neurotape.rl.actions import Action, Actions, Gaussian, Parameters, Scalar
+from neurotape.rl.actions import Action, Actions, Gaussian, Parameters, Scalar, masked
 from neurotape.worlds.world import Spaces
 
 LEAST_SPREAD, FARTHEST = 0.03, 10.0  # of a standardised input: its scale, and its size after
@@ -73,9 +73,9 @@ class Policy(Agent):
         spreads = [self.spread(jnp.zeros(1))] if self.spread else []
         return jnp.concatenate([self.actor(scaled), *spreads])
 
-    def __call__(self, seen: Vector) -> Action:
-        """The likeliest action."""
-        parameters = self.parameters(self.encoder.scaled(seen))
+    def __call__(self, seen: Vector, allowed: Any = None) -> Action:
+        """The likeliest action, of those that the action mask `allowed` leaves."""
+        parameters = masked(self.parameters(self.encoder.scaled(seen)), allowed)
         return self.actions.sample(parameters, jnp.full(self.actions.width, 0.5), jnp.zeros(()))
 
     def initial_state(self) -> tuple[()]:
@@ -99,23 +99,26 @@ class Policy(Agent):
 
 
 Inputs = Float[Array, "count inputs"]
+Allowed = Bool[Array | np.ndarray, "count choices"] | None  # action masks
 
 
 @jax.jit
-def likeliest(policy: Policy, seen: Inputs) -> Array:
-    return jax.vmap(policy)(seen)
+def likeliest(policy: Policy, seen: Inputs, allowed: Allowed = None) -> Array:
+    return jax.vmap(policy)(seen, allowed)
 
 
 @jax.jit
-def sampled(policy: Policy, seen: Inputs, seed: noise.Seed) -> tuple[Array, Array]:
+def sampled(
+    policy: Policy, seen: Inputs, seed: noise.Seed, allowed: Allowed = None
+) -> tuple[Array, Array]:
     """Actions, and their log probabilities."""
 
-    def of_one(own: Vector, uniform: Vector) -> tuple[Action, Scalar]:
-        parameters = policy.parameters(policy.encoder.scaled(own))
+    def of_one(own: Vector, uniform: Vector, mask: Any) -> tuple[Action, Scalar]:
+        parameters = masked(policy.parameters(policy.encoder.scaled(own)), mask)
         action = policy.actions.sample(parameters, jnp.maximum(uniform, 2.0**-25), jnp.ones(()))
         return action, policy.actions.log_prob(parameters, action)
 
-    return jax.vmap(of_one)(seen, noise.uniform(seed, (len(seen), policy.actions.width)))
+    return jax.vmap(of_one)(seen, noise.uniform(seed, (len(seen), policy.actions.width)), allowed)
 
 
 @jax.jit

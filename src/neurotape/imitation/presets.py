@@ -1,5 +1,6 @@
 """Settings by model and task: ours, and those of Merel et al. 2017."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -45,6 +46,9 @@ def resolve(model: str, on_body: bool, preset: str, chosen: Mapping[str, Any]) -
         base = _STEERING if chosen.get("skills") else _FROM_SCRATCH
     else:
         base = _CLONING if model == "bc" else _BODY if on_body else {}
+    if "environments" in chosen:
+        usual = Settings(**base).minibatches
+        base = base | {"minibatches": math.gcd(chosen["environments"], usual)}
     settings = Settings(**base | (_PAPER if preset == "paper" else {}) | chosen)
     if settings.environments % settings.minibatches:
         raise UserError("environments must be a multiple of minibatches; change one of them")

@@ -1,9 +1,10 @@
 """A clip's motion on a body: the clip's directions, the body's lengths, and inverse kinematics."""
 
 import numpy as np
-from jaxtyping import Float
+import scipy
+from jaxtyping import Bool, Float
 
-from neurotape.data.clip_files import Clip
+from neurotape.data.clip_files import RATE, Clip
 from neurotape.data.landmarks import PARENTS, SIDES, other_side
 from neurotape.errors import UserError
 from neurotape.worlds.bodies.body import Body, Positions
@@ -15,7 +16,8 @@ _STIFFNESS = 0.02  # metres of error that a radian from the rest pose is worth
 _DAMPING = 0.03
 _FIRST_ROUNDS, _ROUNDS = 40, 6
 _WORST_FIT = 0.15  # of a leg's length, as a landmark's mean error
-_PLANTED = 0.25  # the share of frames in which a foot is taken to be on the floor
+_PLANTED = 0.25  # the share of a walk's frames in which a foot is taken to be flat on the floor
+_ALOFT = 0.1  # of a leg's length above the clip's lowest, at which a foot is off the floor
 
 
 def mirrored(clip: Clip) -> Clip:
@@ -36,9 +38,23 @@ def _leg(points: Points) -> float:
     return float(sum(_length(part).mean() for part in parts))
 
 
+def _grounded(heights: Float[np.ndarray, " frames"], leg: float) -> Bool[np.ndarray, " frames"]:
+    """One frame's glitch is not taken for the floor."""
+    return heights <= scipy.ndimage.median_filter(heights, 3, mode="mirror").min() + _ALOFT * leg
+
+
 def _heading(points: Points) -> Float[np.ndarray, " frames"]:
     across = points["left_hip"] - points["right_hip"]
     return np.arctan2(-across[:, 0], across[:, 1])
+
+
+def course_of(clip: Clip) -> tuple[float, float]:
+    """How far a clip turns, in radians, and how fast it sidesteps, in legs a second: leftwards."""
+    heading, pelvis = np.unwrap(_heading(clip.points)), _with_pelvis(clip.points)["pelvis"]
+    forward, left, _ = as_faced(np.diff(pelvis, axis=0)[:, None], heading[1:]).mean(axis=(0, 1))
+    sideways = left * RATE * (abs(left) > abs(forward))  # a runner skids outwards in a turn
+    smooth = scipy.ndimage.gaussian_filter1d(heading, 0.15 * RATE)  # the hips swing in each stride
+    return smooth[-1] - smooth[0], sideways / _leg(clip.points)
 
 
 def _from_origin(points: Points, straightened: bool) -> Points:
@@ -58,7 +74,9 @@ def _levelled(points: Points, toe: str, at_rest: Float[np.ndarray, "1 3"]) -> np
     while planted, it slopes as the body's does."""
     foot, ankle = points[toe] - points[PARENTS[toe]], points[PARENTS[toe]]
     foot, speed = foot / _length(foot), _length(np.gradient(ankle, axis=0))[:, 0]
-    planted = np.median(foot[speed <= np.quantile(speed, _PLANTED), 2])
+    slow, low = speed <= np.quantile(speed, _PLANTED), _grounded(ankle[:, 2], _leg(points))
+    # A foot is also slow at the top of a jump.
+    planted = np.median(foot[slow if low[slow].mean() > 0.5 else low, 2])
     angle = np.arcsin(at_rest[0, 2] / _length(at_rest)[0, 0]) - np.arcsin(planted)
     shin = points[PARENTS[PARENTS[toe]]] - ankle
     upward = shin - foot * np.sum(shin * foot, axis=1, keepdims=True)
@@ -118,5 +136,7 @@ def retarget(clip: Clip, body: Body) -> Float[np.ndarray, "frames positions"]:
             f"{clip.name}: the body cannot follow it, and its {body.landmarks[errors.argmax()]} "
             f"misses by {errors.max():.2f} m; check the landmarks, the joints' ranges and --joints"
         )
-    floor = np.quantile([body.clearance(own) for own in found], _PLANTED)
+    heights = np.array([body.clearance(own) for own in found])
+    grounded = _grounded(heights, body.standing.pelvis[0, 2])
+    floor = np.quantile(heights if grounded.mean() > 0.5 else heights[grounded], _PLANTED)
     return np.array([body.shifted(own, np.array([0, 0, -floor])) for own in found])

@@ -25,6 +25,9 @@ MODELS = {
 class Settings:
     demos: str | None = option(None, "Demonstrations: an .npz file, as `record` writes.")
     demonstrations: Count | None = option(None, "Use only so many episodes of each context.")
+    read_as: str | None = option(
+        None, "PART=image, categories, reals or ignored, for parts of a Gymnasium observation."
+    )
     sees: Literal["states", "transitions", "actions"] = option(
         "transitions", "The discriminator gets a state, with the next, or with its action."
     )
@@ -85,9 +88,9 @@ FOR_BODIES = _between("clips", "switch_seconds")
 FOR_PPO = _between("environments", "cooldown")
 _ONLY_FOR = {
     ("bc",): ["weight_decay"],
-    ("bc", "gail"): ["demos", "demonstrations", "batch"],
+    ("bc", "gail"): ["demos", "demonstrations", "read_as", "batch"],
     ("gail",): ["sees", *FOR_BODIES, *_between("reward", "gradient_penalty")],
-    ("gail", "steer"): FOR_PPO,
+    ("gail", "steer"): _between("window", "cooldown"),
     ("steer",): _between("skills", "hold"),
 }
 

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
 from neurotape.agents.acting import Step, Window
 from neurotape.agents.agent import Decision
 from neurotape.agents.senses import Percept
-from neurotape.imitation.policy import Policy, sampled, values
+from neurotape.imitation.policy import Allowed, Policy, sampled, values
 from neurotape.worlds.world import Observation
 
 Seen = Float[np.ndarray, "environments inputs"]
@@ -28,6 +28,12 @@ class Move(NamedTuple):
 
 
 class Simulation(Protocol):
+    allowed: Allowed = None  # in what was seen last
+
+    def close(self) -> None:
+        """Release any environments until the next `restore`."""
+        return
+
     def unstarted(self, key: PRNGKeyArray) -> PyTree:
         """A snapshot from before the first episode. It needs no demonstrations."""
 
@@ -48,11 +54,13 @@ def collect(
     """
     policy, steps = jax.device_put(policy), []
     for seed in rng.integers(2**32, size=(length, 2), dtype=np.uint32):
-        action, log_prob = jax.device_get(sampled(policy, seen, seed))
+        mask = simulation.allowed
+        action, log_prob = jax.device_get(sampled(policy, seen, seed, mask))
         move, following = simulation.step(action, rng)
-        steps.append((seen, action, log_prob, move))
+        steps.append((seen, mask, action, log_prob, move))
         seen = following
-    before, actions, log_probs, moves = jax.tree.map(lambda *own: np.stack(own, axis=1), *steps)
+    stacked = jax.tree.map(lambda *own: np.stack(own, axis=1), *steps)
+    before, allowed, actions, log_probs, moves = stacked
 
     def valued(inputs: np.ndarray) -> Any:
         flat = inputs.reshape(-1, inputs.shape[-1])
@@ -62,7 +70,7 @@ def collect(
     cut_short, finals = moves.truncated & ~moves.terminated, np.zeros_like(log_probs)
     for time in np.flatnonzero(cut_short.any(axis=0)):
         finals[:, time] = valued(moves.seen[:, time]) * cut_short[:, time]
-    percepts = Percept(Observation((), nothing, before), nothing, nothing, nothing)
+    percepts = Percept(Observation((), nothing, before, allowed), nothing, nothing, nothing)
     decisions = Decision(actions, log_probs, valued(before), nothing, nothing, ())
     ended, rewards = moves.terminated | moves.truncated, moves.reward.astype(np.float32)
     window = Window((), Step(percepts, decisions, rewards, ended, finals), valued(seen))

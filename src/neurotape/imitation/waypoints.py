@@ -10,7 +10,7 @@ from neurotape.data.clip_files import RATE
 from neurotape.imitation.gait import gait_of
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, likeliest_in
-from neurotape.imitation.simulation import Actions, Move, Seen
+from neurotape.imitation.simulation import Actions, Move, Seen, Simulation
 from neurotape.worlds.bodies.body import Body
 from neurotape.worlds.bodies.crowd import Crowd, Snapshot, Starts
 from neurotape.worlds.bodies.features import as_faced
@@ -27,7 +27,7 @@ _BONUS, _UPRIGHT = 3.0, 0.02  # for a waypoint and a step, beside 1 for each met
 _MOST_AT_ONCE = 256
 
 
-class Waypoints:
+class Waypoints(Simulation):
     """Each lies in any direction from where the body is when it appears."""
 
     def __init__(self, body: Body, skills: Policy | None, count: int, hold: int) -> None:

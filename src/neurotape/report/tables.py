@@ -19,6 +19,7 @@ LABELS = {
     "memoryless": "memoryless script",
     "oracle": "oracle",
     "random": "random actions",
+    "constant": "a constant action",
     "expert": "expert",
     "upright": "upright",
     "gait_error": "gait error",

@@ -1,7 +1,7 @@
 """Runs of `bc` and `gail` on a Gymnasium environment: from a request to a spec, and to a task."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from statistics import fmean
@@ -10,16 +10,21 @@ import numpy as np
 
 from neurotape.data import demonstration_files as files
 from neurotape.errors import UserError
-from neurotape.imitation import demonstrations, gymnasium
+from neurotape.imitation import demonstrations, scoring
 from neurotape.imitation.cloning import Pairs
+from neurotape.imitation.demonstration_checks import MismatchError
 from neurotape.imitation.demonstrations import Steps
 from neurotape.imitation.discriminator import Demonstrated
 from neurotape.imitation.gymnasium import GymSimulation, Lessons
 from neurotape.imitation.learner import Imitated, Task
 from neurotape.imitation.policy import with_context
 from neurotape.imitation.settings import Settings
+from neurotape.imitation.survey import constant_actions, fitted_layout
 from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout
+from neurotape.worlds.survey import guarded, with_mask
+
+_MOST_SCORED = 16  # environments side by side; an endless one plays only this many episodes
 
 
 def _path(task: str, settings: Settings) -> Path:
@@ -33,25 +38,38 @@ def _path(task: str, settings: Settings) -> Path:
     )
 
 
-def _by_context(
-    episodes: Sequence[files.Episode], kept: Lessons, settings: Settings
-) -> list[Steps]:
-    try:
-        return [
-            demonstrations.steps_of(
-                [own for own in episodes if own.context == name][: settings.demonstrations],
-                kept.layout,
-            )
-            for name in kept.contexts
-        ]
-    except UserError as error:
-        raise UserError(f"{kept.demos_name}: {error}; check that it is of this task") from None
+def _used(
+    episodes: Sequence[files.Episode], contexts: Iterable[str], settings: Settings
+) -> list[list[files.Episode]]:
+    """By context."""
+    return [
+        [episode for episode in episodes if episode.context == name][: settings.demonstrations]
+        for name in contexts
+    ]
+
+
+def _layout(task: str, path: Path, shown: Sequence[files.Episode], settings: Settings) -> Layout:
+    with gym.make(task) as environment, guarded(task):
+        layout = with_mask(environment, Layout.of(environment, settings.read_as))
+        try:
+            return fitted_layout(environment, layout, shown)
+        except MismatchError as error:
+            raise UserError(f"{path.name} does not fit {task}: {error}") from None
+
+
+def _expert(episodes: Sequence[files.Episode], contexts: Iterable[str]) -> float | None:
+    """Each context counts alike, as it does in a score."""
+    if episodes[0].total is None:
+        return None
+    return fmean(
+        fmean(episode.total or 0 for episode in episodes if episode.context == name)
+        for name in contexts
+    )
 
 
 def survey(model: str, task: str, settings: Settings) -> tuple[Lessons, str]:
     """What the run will keep, and a line that says what was read."""
-    layout, path = Layout.of(gym.make(task)), _path(task, settings)
-    episodes = files.read_demonstrations(path)
+    episodes = files.read_demonstrations(path := _path(task, settings))
     if episodes[0].actions is None and (model == "bc" or settings.sees == "actions"):
         raise UserError(
             f"{path.name} has no actions; without them, use gail with its default --sees"
@@ -64,14 +82,22 @@ def survey(model: str, task: str, settings: Settings) -> tuple[Lessons, str]:
     counts = Counter(episode.context for episode in episodes)
     if (fewest := min(counts.values())) < (settings.demonstrations or 1):
         raise UserError(f"{path.name} has only {fewest} episodes a context; lower --demonstrations")
-    totals = [episode.total for episode in episodes if episode.total is not None]
-    ends = any(episode.terminated for episode in episodes)
-    expert = fmean(totals) if totals else None
-    kept = Lessons(layout, tuple(counts), path.name, files.digest(path), expert, ends)
-    steps = sum(len(own.before) for own in _by_context(episodes, kept, settings))
-    used = len(counts) * settings.demonstrations if settings.demonstrations else len(episodes)
-    named = f", in the contexts {', '.join(counts)}" * (len(counts) > 1)
-    return kept, f"{used:,} demonstrations of {steps:,} steps in all, from {path.name}{named}"
+    shown = [episode for used in _used(episodes, counts, settings) for episode in used]
+    layout, expert = _layout(task, path, shown, settings), _expert(episodes, counts)
+    kept = Lessons(
+        layout,
+        tuple(counts),
+        path.name,
+        files.digest(path),
+        expert,
+        any(episode.terminated for episode in episodes),
+        () if expert is None else constant_actions(layout, shown),
+        min(settings.environments, _MOST_SCORED),
+    )
+    steps = sum(len(next(iter(episode.observations.values()))) - 1 for episode in shown)
+    read = f"{len(shown):,} demonstrations of {steps:,} steps in all, from {path.name}"
+    read += f", in the contexts {', '.join(counts)}" * (len(counts) > 1)
+    return kept, f"{read}; {layout.description}"
 
 
 def _steps(task: str, kept: Lessons, settings: Settings) -> list[Steps]:
@@ -79,7 +105,8 @@ def _steps(task: str, kept: Lessons, settings: Settings) -> list[Steps]:
         raise UserError(f"the demonstrations are not at {path}; work from where training began")
     if files.digest(path) != kept.demos_sha256:
         raise UserError(f"{path} has changed since training began; restore it")
-    return _by_context(files.read_demonstrations(path), kept, settings)
+    used = _used(files.read_demonstrations(path), kept.contexts, settings)
+    return [demonstrations.steps_of(episodes, kept.layout) for episodes in used]
 
 
 def pairs_of(task: str, kept: Lessons, settings: Settings) -> Callable[[], Pairs]:
@@ -87,8 +114,8 @@ def pairs_of(task: str, kept: Lessons, settings: Settings) -> Callable[[], Pairs
     def pairs() -> Pairs:
         each, count = _steps(task, kept, settings), len(kept.contexts)
         contexts = np.repeat(np.arange(count), [len(own.before) for own in each])
-        seen = with_context(np.vstack([own.before for own in each]), contexts, count)
-        return seen, np.vstack([np.asarray(own.actions) for own in each])
+        steps = demonstrations.joined(each)
+        return with_context(steps.before, contexts, count), np.asarray(steps.actions), steps.allowed
 
     return pairs
 
@@ -108,7 +135,7 @@ def task_of(task: str, kept: Lessons, settings: Settings) -> Task:
         demonstrations.flat_size(spaces) + contexts,
         spaces.actions,
         lambda: GymSimulation(task, kept, settings.environments, settings.sees),
-        lambda policy, key, episodes: gymnasium.score(policy, task, kept, key, episodes),
-        gymnasium.EPISODES,
+        lambda policy, key, episodes: scoring.score(policy, task, kept, key, episodes),
+        scoring.EPISODES,
         Imitated(features, contexts, demonstrated, kept.ends),
     )

@@ -1,6 +1,7 @@
 """From a user's request to the spec of a `bc`, `gail` or `steer` run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from neurotape.workflows.steering_runs import Skills, Traveller
 from neurotape.workflows.trained_imitation import TrainedImitation
 from neurotape.worlds import gym
 from neurotape.worlds.bodies.anatomy import BODIES, read_anatomy
+from neurotape.worlds.survey import share_state
 
 _MOST_SEEN = 2**28  # numbers, of which several copies are kept: about 16 GB
 
@@ -46,6 +48,12 @@ def plan(
         (kept, read), task = mocap_runs.survey(task, settings), Path(task).name
     else:
         kept, read = demonstration_runs.survey(model, task, settings)
+        if settings.environments > 1 and share_state(task, kept.layout):
+            if "environments" in chosen:
+                raise UserError(f"instances of {task} disturb each other; give --environments 1")
+            values = presets.resolve(model, on_body, preset, {**chosen, "environments": 1})
+            kept, settings = replace(kept, side_by_side=1), Settings(**values)
+            read += "; one environment at a time, because its instances disturb each other"
     spec = Spec(model, task, preset, tuple(seeds), values, msgspec.json.encode(kept).decode())
     learner = build(spec)
     if model != "bc" and settings.environments * settings.window * learner.task.inputs > _MOST_SEEN:

@@ -13,6 +13,7 @@ from neurotape.errors import UserError, unknown
 from neurotape.imitation import locomotion
 from neurotape.imitation.discriminator import Demonstrated
 from neurotape.imitation.gait import Gait, gait_of
+from neurotape.imitation.labels import check_labels
 from neurotape.imitation.learner import Imitated, Task
 from neurotape.imitation.locomotion import Locomotion, Repertoire
 from neurotape.imitation.motions import Motion, features_by_label, perform, starts_of
@@ -31,10 +32,13 @@ def _listed(settings: Settings, table: str | None) -> list[Listed]:
 
 
 def _performed(
-    listed: Sequence[Listed], joints: dict[str, str], body: Body, settings: Settings
+    listed: Sequence[Listed], joints: dict[str, str], body: Body, settings: Settings, new: bool
 ) -> list[Motion]:
     clips = clip_files.read_clips(listed, body.landmarks, joints, settings.up)
-    return perform(clips, body, mirror=settings.mirror, trim=settings.trim)
+    motions = perform(clips, body, mirror=settings.mirror, trim=settings.trim)
+    if new:  # a run under way cannot change its labels
+        check_labels(clips)
+    return motions
 
 
 def _gaits(motions: Sequence[Motion], body: Body) -> dict[str, Gait]:
@@ -47,13 +51,13 @@ def survey(task: str, settings: Settings) -> tuple[Repertoire, str]:
     anatomy = read_anatomy(task)
     body, listed = Body(anatomy), _listed(settings, settings.labels)
     joints = clip_files.read_joint_names(Path(settings.joints)) if settings.joints else {}
-    motions = _performed(listed, joints, body, settings)
+    motions = _performed(listed, joints, body, settings, new=True)
     gaits, unseen = _gaits(motions, body), dict[str, Gait]()
     if settings.held_out:
         others = _listed(settings, settings.held_out)
         for path in {own.path.resolve() for own in others} & {own.path.resolve() for own in listed}:
             raise UserError(f"{path.name} is both trained on and held out; list it once")
-        unseen = _gaits(_performed(others, joints, body, settings), body)
+        unseen = _gaits(_performed(others, joints, body, settings, new=True), body)
         for label in unseen.keys() - gaits.keys():
             raise unknown("held-out label", label, gaits)
     folder = clip_files.folder_of(Path(settings.clips or ""))
@@ -76,7 +80,7 @@ def motions_of(kept: Repertoire, body: Body, settings: Settings) -> list[Motion]
         raise UserError(f"the clips are not at {settings.clips}; work from where training began")
     if clip_files.digest(listed) != kept.clips_sha256:
         raise UserError(f"the clips at {settings.clips} have changed since training; restore them")
-    return _performed(listed, kept.joints, body, settings)
+    return _performed(listed, kept.joints, body, settings, new=False)
 
 
 def task_of(kept: Repertoire, settings: Settings) -> Task:

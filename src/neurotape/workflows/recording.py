@@ -1,6 +1,8 @@
 """Recording trained runs' episodes as demonstrations."""
 
 from collections.abc import Sequence
+from copy import copy
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -38,19 +40,26 @@ def _players(run: Run, name: str, greedy: bool, seed: int) -> tuple[Layout, dict
     return kept.layout, {name or own: player for own, player in players.items()}
 
 
-def _episode(environment: Any, layout: Layout, player: Any, seed: int, context: str) -> Episode:
+def _episode(
+    environment: gym.Environment, layout: Layout, player: Any, seed: int, context: str
+) -> Episode:
     player.reset()
     observation, reward, total = environment.reset(seed=seed)[0], 0.0, 0.0
     seen, actions = [arrays_of([observation], layout)], []  # copied: some reuse their arrays
+    masks, apart = [], layout.mask in ("info", "method")  # from the observations
     for _ in range(LONGEST_EPISODE):
-        actions.append(player.act(observation, reward))
-        observation, reward, terminated, truncated, _ = environment.step(actions[-1])
+        masks.append(layout.allowed(environment.mask(layout.mask)) if apart else None)
+        actions.append(player.act(observation, reward, masks[-1]))
+        observation, reward, terminated, truncated, _ = environment.step(copy(actions[-1]))
         seen.append(arrays_of([observation], layout))
-        total += float(reward)
+        total += reward
         if terminated or truncated:
             break
+    if not np.isfinite(total):
+        raise ValueError("a reward is not finite")
     observations = {name: np.concatenate([own[name] for own in seen]) for name in seen[0]}
-    return Episode(observations, np.array(actions), total, bool(terminated), context)
+    allowed = np.array(masks) if apart else None
+    return Episode(observations, np.array(actions), total, terminated, context, allowed)
 
 
 def record(
@@ -76,10 +85,10 @@ def record(
     task, recorded, size = loaded[0].spec.task, list[Episode](), 0
     rng = np.random.default_rng(trial_seeds(seed, 1)[0])
     for run, name in zip(loaded, contexts or [""] * len(loaded), strict=True):
-        (layout, players), environment = _players(run, name, not sample, seed), gym.make(task)
-        gym.check_spaces(task, environment, layout)
-        for context, player in players.items():
-            for _ in range(episodes):
+        layout, players = _players(run, name, not sample, seed)
+        with gym.make(task) as environment:
+            gym.check_spaces(task, environment, layout)
+            for (context, player), _ in product(players.items(), range(episodes)):
                 start = int(rng.integers(2**31))
                 try:
                     recorded.append(_episode(environment, layout, player, start, context))

@@ -53,6 +53,10 @@ class TrainedImitation(ModelRun):
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         """Also the mean of each table of figures, such as those by context."""
+        # An expert that is about as good as random actions has a gap in only some trials.
+        trials = trials or self._finished()
+        partial = {"expert", "gap_closed"} if any("expert" not in own for own in trials) else ()
+        trials = [{k: v for k, v in trial.items() if k not in partial} for trial in trials]
         summary = super().summary(trials)
         trials = summary.pop("trials")
         tables = [name for name, value in trials[0].items() if isinstance(value, dict)]

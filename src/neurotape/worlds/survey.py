@@ -24,15 +24,15 @@ _COMPARED_STEPS = 32
 
 def survey(task: str, read_as: str | None = None, *, scale_actions: bool = True) -> Layout:
     """The same for every run of an environment that follows its seeds."""
-    with gym.make(task) as environment, _guarded(task):
+    with gym.make(task) as environment, guarded(task):
         layout = with_mask(environment, Layout.of(environment, read_as))
         layout = with_action_scale(environment, layout) if scale_actions else layout
-        return layout.fitted(_observed(environment, layout))
+        return layout.fitted(observed(environment, layout))
 
 
 def share_state(task: str, layout: Layout) -> bool:
     """Whether play that repeats when alone goes otherwise beside a second instance."""
-    with gym.make(task) as first, gym.make(task) as second, _guarded(task):
+    with gym.make(task) as first, gym.make(task) as second, guarded(task):
 
         def trace(disturbance: Iterator[Any]) -> list[bytes]:
             steps = []
@@ -51,7 +51,7 @@ def share_state(task: str, layout: Layout) -> bool:
 
 
 @contextmanager
-def _guarded(task: str) -> Iterator[None]:
+def guarded(task: str) -> Iterator[None]:
     try:
         yield
     except UserError:
@@ -112,7 +112,7 @@ def _play(
                 break
 
 
-def _observed(environment: gym.Environment, layout: Layout) -> list[Batch]:
+def observed(environment: gym.Environment, layout: Layout) -> list[Batch]:
     """Of a large part, a random sample."""
     parts, rng = layout.observation, np.random.default_rng(0)
     steps = _SHORT_STEPS if all(part.kind == "category" for part in parts) else _STEPS

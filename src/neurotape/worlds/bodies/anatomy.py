@@ -45,11 +45,13 @@ def read_anatomy(body: str) -> Anatomy:
         mapping = msgspec.convert(read_toml(path), Mapping)
         landmarks = _in_order(mapping.landmarks)
         spec = mujoco.MjSpec.from_file(str(path.parent / mapping.model))
+        _keep_as_written(mujoco, spec)
         model = spec.compile()
         bodies = {each.id: each for each in spec.bodies}  # an edit forgets the numbers
         for landmark in landmarks:
             owner, place = _locate(mujoco, spec, model, landmark, mapping.landmarks[landmark])
-            bodies[owner].add_site(name=SITE + landmark, pos=place)
+            site = bodies[owner].add_site(name=SITE + landmark, pos=place)
+            site.fromto[0] = np.nan  # a default class's would take the place of pos
         if mapping.motors == "servos":
             _make_servos(mujoco, spec, model)
         _embed_assets(spec, model)
@@ -57,6 +59,15 @@ def read_anatomy(body: str) -> Anatomy:
         return Anatomy(spec.to_xml(), landmarks)
     except ValueError as error:
         raise UserError(f"{path.name}: {' '.join(str(error).split())}") from None
+
+
+def _keep_as_written(mujoco: Any, spec: Any) -> None:
+    """Without the shortcuts that move or merge the frames in which landmarks are given, or that
+    keep a state which no checkpoint holds."""
+    spec.compiler.alignfree = spec.compiler.fusestatic = False
+    for joint in spec.joints:
+        joint.align = False
+    spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
 
 def _in_order(given: dict[str, str]) -> tuple[str, ...]:
@@ -86,21 +97,27 @@ def _make_servos(mujoco: Any, spec: Any, model: Any) -> None:
     for index, motor in enumerate(spec.actuators):
         joint = model.actuator_trnid[index, 0]
         if (
-            motor.trntype != mujoco.mjtTrn.mjTRN_JOINT
+            motor.trntype not in (mujoco.mjtTrn.mjTRN_JOINT, mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+            or motor.gaintype != mujoco.mjtGain.mjGAIN_FIXED
             or motor.biastype != mujoco.mjtBias.mjBIAS_NONE
             or motor.dyntype != mujoco.mjtDyn.mjDYN_NONE
             or model.jnt_type[joint] != mujoco.mjtJoint.mjJNT_HINGE
-            or not model.actuator_ctrllimited[index]
+            or not (model.actuator_ctrllimited[index] or model.actuator_forcelimited[index])
         ):
             continue
-        strength = np.abs(motor.gear[0] * motor.gainprm[0] * motor.ctrlrange).max()
-        if model.actuator_forcelimited[index]:
-            strength = min(strength, np.abs(motor.gear[0] * motor.forcerange).max())
-        stiffness = strength / _FULL_TORQUE_AT
+        forces = model.actuator_forcerange[index]
+        if model.actuator_ctrllimited[index]:
+            driven = motor.gainprm[0] * model.actuator_ctrlrange[index]
+            forces = driven.clip(*forces) if model.actuator_forcelimited[index] else driven
+        else:
+            motor.ctrllimited = mujoco.mjtLimited.mjLIMITED_TRUE
+        torques = np.sort(motor.gear[0] * forces)  # a motor may be stronger one way
+        stiffness = np.abs(torques).max() / _FULL_TORQUE_AT
         motor.set_to_position(kp=stiffness, kv=stiffness * _DAMPING_SECONDS)
-        motor.gear[0], motor.forcerange = 1, (-strength, strength)
+        motor.gear[0], motor.forcerange = 1, torques
         motor.forcelimited = mujoco.mjtLimited.mjLIMITED_TRUE
-        motor.ctrlrange = model.jnt_range[joint] if model.jnt_limited[joint] else (-np.pi, np.pi)
+        round_about = model.qpos0[model.jnt_qposadr[joint]] + np.array([-np.pi, np.pi])
+        motor.ctrlrange = model.jnt_range[joint] if model.jnt_limited[joint] else round_about
 
 
 def _embed_assets(spec: Any, model: Any) -> None:

@@ -13,6 +13,7 @@ from neurotape.worlds.bodies.features import Poses, feature_count
 
 Positions = Float[np.ndarray, " positions"]  # MuJoCo's qpos
 
+_ASKEW = 1e-3  # radians by which an axis may miss its direction
 _OUTSIDE = re.compile(r"\bfile\w*\s*=|<\s*(extension|plugin|include)\b")
 
 
@@ -30,7 +31,9 @@ class Body:
         self.trunk = model.body_rootid[model.site_bodyid[self.sites[0]]]
         self.substeps = math.ceil(1 / RATE / model.opt.timestep - 0.01)
         model.opt.timestep = 1 / RATE / self.substeps
-        self._find_parts()
+        self.place(model.qpos0)
+        self._find_joints()
+        self._find_floor()
         self.rest = self.shifted(model.qpos0, np.array([0, 0, -self.clearance(model.qpos0)]))
         self._unturn = self.data.xmat[self.trunk].reshape(3, 3).T.copy()
         self.standing = self.poses(self.rest[None])
@@ -39,28 +42,37 @@ class Body:
             raise UserError("the body must face +x, with its left towards +y; turn it in its MJCF")
         self._scale_controls()
 
-    def _find_parts(self) -> None:
+    def _find_joints(self) -> None:
         model, kinds = self.model, self.mujoco.mjtJoint
         own = model.body_rootid[model.jnt_bodyid] == self.trunk
         self._roots = np.flatnonzero(model.jnt_bodyid == self.trunk)
         self.planar = kinds.mjJNT_FREE not in model.jnt_type[self._roots]
-        if self.planar and np.sum(model.jnt_type[self._roots] == kinds.mjJNT_SLIDE) != 2:
-            raise UserError("the body's root needs a free joint, or two slides and a hinge")
+        if self.planar:
+            axes, types = np.abs(self.data.xaxis[self._roots]), model.jnt_type[self._roots]
+            slides, hinges = axes[types == kinds.mjJNT_SLIDE], axes[types != kinds.mjJNT_SLIDE]
+            if len(slides) != 2 or slides[:, 1].max() > _ASKEW or hinges[:, 1].sum() < 1 - _ASKEW:
+                raise UserError(
+                    "the body's root needs a free joint, or two slides and a hinge that keep it "
+                    "in the plane of x and z"
+                )
         self.joints = np.flatnonzero(own & (model.jnt_bodyid != self.trunk))
         if np.any(model.jnt_type[self.joints] == kinds.mjJNT_BALL):
             raise UserError("ball joints are not supported; use three hinges for each")
         self.angles, self.rates = model.jnt_qposadr[self.joints], model.jnt_dofadr[self.joints]
         self.geoms = np.flatnonzero(model.body_rootid[model.geom_bodyid] == self.trunk)
-        planes = np.flatnonzero(model.geom_type == self.mujoco.mjtGeom.mjGEOM_PLANE)
-        self.place(model.qpos0)
-        if not len(planes) or abs(self.data.geom_xpos[planes[0], 2]) > 1e-6:
+
+    def _find_floor(self) -> None:
+        """A plane is solid below its own z axis, so one that faces another way is a wall."""
+        model, data = self.model, self.data
+        level = (np.abs(data.geom_xpos[:, 2]) < 1e-6) & (data.geom_xmat[:, 8] > 1 - _ASKEW**2)
+        floors = np.flatnonzero(level & (model.geom_type == self.mujoco.mjtGeom.mjGEOM_PLANE))
+        if not len(floors):
             raise UserError('the model needs a floor at z = 0; add <geom type="plane" .../>')
-        self._floor = floor = planes[0]
         types, affinities = model.geom_contype, model.geom_conaffinity
-        touch = (types & affinities[floor]) | (affinities & types[floor])
-        touch[model.pair_geom1[model.pair_geom2 == floor]] = 1
-        touch[model.pair_geom2[model.pair_geom1 == floor]] = 1
-        self._solid = self.geoms[touch[self.geoms] != 0]
+        touch = ((types & affinities[floors, None]) | (affinities & types[floors, None])).any(0)
+        touch[model.pair_geom1[np.isin(model.pair_geom2, floors)]] = True
+        touch[model.pair_geom2[np.isin(model.pair_geom1, floors)]] = True
+        self._floor, self._solid = floors[0], self.geoms[touch[self.geoms]]
         if not len(self._solid):
             raise UserError("no part of the body collides with the floor; check its contype")
 
@@ -86,13 +98,15 @@ class Body:
         return self._neutral + self._reach * actions
 
     def shifted(self, positions: Positions, offset: Float[np.ndarray, " 3"]) -> Positions:
-        model, kinds, moved = self.model, self.mujoco.mjtJoint, positions.copy()
-        for joint in self._roots:
-            first = model.jnt_qposadr[joint]
-            if model.jnt_type[joint] == kinds.mjJNT_FREE:
-                moved[first : first + 3] += offset
-            elif model.jnt_type[joint] == kinds.mjJNT_SLIDE:
-                moved[first] += model.jnt_axis[joint] @ offset
+        """By an offset in the world. A slide's own axis is in its body's frame."""
+        model, moved = self.model, positions.copy()
+        if not self.planar:
+            moved[model.jnt_qposadr[self._roots[0]] :][:3] += offset
+            return moved
+        slides = self._roots[model.jnt_type[self._roots] == self.mujoco.mjtJoint.mjJNT_SLIDE]
+        self.place(positions)
+        axes = self.data.xaxis[slides]
+        moved[model.jnt_qposadr[slides]] += np.linalg.solve(axes @ axes.T, axes @ offset)
         return moved
 
     def place(self, positions: Positions) -> None:

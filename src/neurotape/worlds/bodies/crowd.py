@@ -25,6 +25,7 @@ from neurotape.worlds.bodies.features import (
 Snapshot = dict[str, np.ndarray]
 
 _STATE = ("qpos", "qvel", "act", "qacc_warmstart")  # all that the next step depends on
+_DELAYS = ("history", "time")  # and these, if an actuator has a delay
 _LOWEST, _LEAST_UPRIGHT = 0.6, 0.5  # of the pelvis's standing height; the cosine of 60°
 _FASTEST = 50  # m/s. MuJoCo puts a body back at the origin if its physics diverges.
 _ANGLE_NOISE, _RATE_NOISE = 0.02, 0.2  # radians, and radians a second, at a start
@@ -61,7 +62,9 @@ class Crowd:
         self.body, self.count = body, count
         threads = max(min(_threads(), count // 8), 1)
         self._batch = import_extra("mujoco.batch", "mujoco").Batch(body.model, count, threads)
-        self._state = {name: self._batch.bind(name) for name in _STATE}
+        names = _STATE + _DELAYS * bool(body.model.nhistory)
+        self._state = {name: self._batch.bind(name) for name in names}
+        self._initial = {name: live[0].copy() for name, live in self._state.items()}
         self._derived = self._batch.bind("site_xpos"), self._batch.bind("xmat")
         self._stage = int(body.mujoco.mjtStage.mjSTAGE_POS)
         self.features: Features = np.zeros((count, feature_count(body.landmarks)))
@@ -88,8 +91,8 @@ class Crowd:
     ) -> None:
         """From these starts, or all from one, with a little noise in every joint."""
         body, state, shape = self.body, self._state, (len(which), len(self.body.joints))
-        for name in _STATE:
-            state[name][which] = 0
+        for name, live in state.items():
+            live[which] = self._initial[name]
         state["qpos"][which], state["qvel"][which], self.features[which] = starts
         state["qpos"][np.ix_(which, body.angles)] += rng.normal(0, _ANGLE_NOISE, shape)
         state["qvel"][np.ix_(which, body.rates)] += rng.normal(0, _RATE_NOISE, shape)
