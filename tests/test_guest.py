@@ -13,12 +13,13 @@ from support import HERE, ROOT, arrays_of
 
 import neurotape
 from neurotape.jax_settings import jax_settings
+from neurotape.runs import compilation
 
 RESULTS = ROOT / "results"
 HOST = f"""
 import jax, neurotape
 before = dict(jax.config.values)
-neurotape.train("nvm", "swap", epochs=2, hidden=4, workers=0, quiet=True)
+neurotape.load({str(RESULTS / "dnc-copy")!r})
 neurotape.load({str(RESULTS / "induce-reverse")!r})([1, 2], engine="neural")
 neurotape.Computer(["r0"])
 assert dict(jax.config.values) == before
@@ -41,6 +42,13 @@ def test_the_host_keeps_its_settings_and_nothing_of_its_is_stored():
     variables["XDG_CACHE_HOME"] = str(Path("cache").resolve())
     subprocess.run([sys.executable, "-c", HOST], env=variables, check=True)
     assert not Path("cache").exists()
+
+
+def test_training_in_the_host_sets_nothing(monkeypatch):
+    monkeypatch.setattr(compilation, "_owned", False)
+    monkeypatch.setattr(compilation, "_prepared_cache", None)
+    monkeypatch.setattr(jax.config, "update", None)
+    neurotape.train("nvm", "swap", epochs=20, **HERE)
 
 
 @pytest.mark.parametrize(

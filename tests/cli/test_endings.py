@@ -51,6 +51,19 @@ main({TRAIN})
     assert (done.returncode, done.stderr) == (128 + sent, "neurotape: interrupted\n")
 
 
+def test_a_worker_outlives_a_ctrl_c_during_its_start_up():
+    code = """
+import multiprocessing, os, signal
+from neurotape.runs.processes import Processes
+signal.signal(signal.SIGINT, signal.default_int_handler)
+job = Processes().submit(abs, -1)
+os.kill(multiprocessing.active_children()[0].pid, signal.SIGINT)
+assert job.result() == 1
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def fill_the_disk():
     raise OSError(errno.ENOSPC, "No space left on device", "run/a-file")
 

@@ -12,7 +12,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.util import Finalize
 from typing import Any
 
@@ -78,13 +79,12 @@ class Processes(Executor):
 @contextmanager
 def _ctrl_c_blocked() -> Iterator[None]:
     """A process started meanwhile inherits this, so Ctrl-C cannot break into its start-up."""
-    mask = getattr(signal, "pthread_sigmask", None)  # Windows has none
-    before = mask and mask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
+    with ExitStack() as stack:
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # loky would start it later, which unblocks signals
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
-    finally:
-        if mask:
-            mask(signal.SIG_SETMASK, before)
 
 
 def _left_free(job: Future[Any]) -> bool:
