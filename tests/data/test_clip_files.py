@@ -6,6 +6,7 @@ from walking import SPEED, write_clips, write_walk
 
 from neurotape import UserError
 from neurotape.data import clip_files
+from neurotape.data.bvh_files import read_bvh
 from neurotape.data.clip_files import RATE, Listed, list_clips, read_clips, read_joint_names
 from neurotape.data.landmarks import PARENTS, find_joint, other_side
 
@@ -105,6 +106,56 @@ def test_a_rig_with_a_still_root_translated_joints_and_spaced_names_is_read_alik
     quarter_turn = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
     for name, path in read("a.bvh").items():
         np.testing.assert_allclose(read("RIG.BVH")[name], path @ quarter_turn, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "respelled",
+    [
+        lambda text: text.replace("\n{", "{"),
+        lambda text: text.replace(" ", "\t").replace("\n", " \r\n"),
+        lambda text: text.replace("\n", " ", text.split("MOTION")[0].count("\n")),
+        lambda text: text.replace("CHANNELS 3 ", "CHANNELS 3\n").replace(": ", " :"),
+        lambda text: text.lower(),
+    ],
+)
+def test_white_space_and_case_mean_nothing(respelled):
+    path = write_walk("a.bvh", seconds=1)
+    usual = read(path)
+    path.write_text(respelled(path.read_text()), newline="")
+    np.testing.assert_equal(read(path), usual)
+
+
+@pytest.mark.parametrize(
+    ("channels", "row", "end"),
+    [
+        ("2 Xrotation Zrotation", "90 90", [0, 10, 1]),  # the last turns first
+        ("0", "", [1, 10, 0]),
+        ("1 Xposition", "4", [5, 10, 0]),
+        ("3 Xposition Yposition Zposition", "0 11 0", [1, 11, 0]),
+        ("3 Xposition Yposition Zposition", "0 1 0", [1, 11, 0]),
+    ],
+)
+def test_a_joints_channels_worked_by_hand(channels, row, end):
+    joint = f"JOINT b {{ OFFSET 0 10 0 CHANNELS {channels} End Site {{ OFFSET 1 0 0 }} }}"
+    root = f"HIERARCHY ROOT a {{ OFFSET 0 0 0 CHANNELS 1 Yrotation {joint} }}"
+    Path("a.bvh").write_text(f"{root}\nMOTION\nFrames: 1\nFrame Time: .1\n0 {row}")
+    np.testing.assert_allclose(read_bvh(Path("a.bvh")).paths[0, -1], end, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "spine.005 DEF-thigh.L DEF-shin.L DEF-foot.L DEF-toe.L DEF-spine.006",
+        "f_avg_Pelvis f_avg_L_Hip f_avg_L_Knee f_avg_L_Ankle f_avg_L_Toe f_avg_Head",
+        "CC_Base_L_ThighTwist01 CC_Base_L_Thigh CC_Base_L_Calf CC_Base_L_Foot CC_Base_L_ToeBase "
+        "CC_Base_Head",
+        "ik_foot_l thigh_l calf_l foot_l ball_l head",
+        "hip lThighBend lShin lFoot lToe head",
+    ],
+)
+def test_a_rigs_own_words_do_not_hide_a_joint(names):
+    landmarks = ["left_hip", "left_knee", "left_ankle", "left_toe", "head", "right_hip"]
+    assert [find_joint(name, names.split(), {}) for name in landmarks] == [1, 2, 3, 4, 5, None]
 
 
 def test_too_many_bytes_are_refused_unread(monkeypatch):

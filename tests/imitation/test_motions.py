@@ -5,7 +5,9 @@ from walking import SPEED, STEPS_PER_S, write_walk
 from neurotape import UserError
 from neurotape.data.clip_files import Listed, read_clips
 from neurotape.imitation.gait import gait_error, gait_of
+from neurotape.imitation.labels import check_labels
 from neurotape.imitation.motions import perform, starts_of
+from neurotape.imitation.retargeting import retarget
 from neurotape.worlds.bodies.anatomy import read_anatomy
 from neurotape.worlds.bodies.body import Body
 
@@ -75,6 +77,34 @@ def test_joints_that_are_mixed_up_are_refused(body):
 
 def test_a_turn_whose_label_names_no_side_is_not_cancelled_by_its_mirror_image(body):
     assert len(performed(body, "clockwise", turn=-30)) == 1 and len(performed(body, "walk")) == 2
+
+
+def walk(body, label, turn=0):
+    return read_clips([Listed(write_walk("a.bvh", turn=turn), label)], body.landmarks, {})[0]
+
+
+@pytest.mark.parametrize(
+    ("label", "turn", "message"),
+    [
+        ("veer right", 20, r"a.bvh is labelled 'veer right', but turns \d\d° to the left"),
+        ("straight", -20, "to the right"),
+        ("right", 0, "does not turn"),
+    ],
+)
+def test_a_clip_that_contradicts_its_label_is_refused(body, label, turn, message):
+    others = [("left", 30), ("straight", 2), ("right foot first", 30), ("look right", 0)]
+    check_labels(clips := [walk(body, *other) for other in others])
+    with pytest.raises(UserError, match=message):
+        check_labels([*clips, walk(body, label, turn)])
+
+
+def test_a_clip_that_is_mostly_in_the_air_lands_on_the_floor(body):
+    clip = walk(body, "leap")
+    flight = 50 * np.sin(np.linspace(0, np.pi, 80)) ** 0.5  # centimetres
+    lift = np.outer(np.pad(flight, (0, len(clip.points["head"]) - 80)), [0, 0, 1])
+    leap = clip._replace(points={name: path + lift for name, path in clip.points.items()})
+    heights = [body.clearance(pose) for pose in retarget(leap, body)]
+    assert min(heights) == pytest.approx(0, abs=0.02) and max(heights) > 0.45
 
 
 def test_striding_on_the_spot_is_refused(body):

@@ -113,6 +113,66 @@ def test_a_marker_is_not_stood_on_and_a_motor_keeps_its_limit():
     assert limited.model.actuator_forcerange[0].tolist() == [-10, 10]
 
 
+def edited_body(*changes, base="biped"):
+    xml = (BUILT_IN / f"{base}.xml").read_text()
+    for old, new in changes:
+        assert old in xml
+        xml = xml.replace(old, new)
+    Path(f"{base}.xml").write_text(xml)
+    return Body(read_anatomy(shutil.copy(BUILT_IN / f"{base}.toml", "mine.toml")))
+
+
+FLOOR, JOINT, MOTOR = '<geom name="floor"', '<joint armature=".05"/>', '<motor ctrlrange="-1 1"/>'
+SAME_BODY = {
+    "a wall": [(FLOOR, f'<geom type="plane" size="1 1 1" pos="9 0 0" zaxis="-1 0 0"/>{FLOOR}')],
+    "a painted floor": [(FLOOR, f'<geom type="plane" size="1 1 1"/>{FLOOR}')],
+    "sites from a class": [
+        (JOINT, f'{JOINT}<default class="rod"><site type="box" fromto="0 0 0 1 0 0"/></default>'),
+        ('name="left_shin"', 'name="left_shin" childclass="rod"'),
+        ('<site name="left_toe"', '<site class="main" name="left_toe"'),
+    ],
+    "an aligned root": [("<freejoint/>", '<freejoint align="true"/>')],
+    "jointinparent": [("<motor joint=", "<motor jointinparent=")],
+    "a limit on force alone": [(MOTOR, '<motor forcerange="-1 1"/>')],
+}
+
+
+@pytest.mark.parametrize("change", SAME_BODY)
+def test_another_way_to_write_a_body_gives_the_same_one(change):
+    body, usual = edited_body(*SAME_BODY[change]), edited_body()
+    np.testing.assert_allclose(body.standing.points, usual.standing.points, atol=1e-6)
+    for name in ("actuator_forcerange", "actuator_ctrlrange", "actuator_biasprm"):
+        np.testing.assert_allclose(getattr(body.model, name), getattr(usual.model, name))
+
+
+def test_a_slide_moves_along_its_own_bodys_axis():
+    body = edited_body(
+        ('pos="0 0 .88">', 'pos="0 0 2" euler="0 90 0">'),
+        ('"pitch" axis="0 1 0" armature="0"/>', '"pitch" axis="0 1 0"/><frame euler="0 -90 0">'),
+        ("</body>\n  </worldbody>", "</frame></body></worldbody>"),
+        base="planar-biped",
+    )
+    moved = body.shifted(body.rest, np.array([3, 0, 1]))
+    np.testing.assert_allclose(body.poses(moved[None]).pelvis[0], [3, 0, 1.88], atol=1e-5)
+    with pytest.raises(UserError, match="in the plane of x and z"):
+        edited_body(('"slide" axis="1 0 0"', '"slide" axis="0 1 0"'), base="planar-biped")
+
+
+def test_a_motor_that_is_weaker_one_way_stays_so():
+    body = edited_body((MOTOR, '<motor ctrlrange="-.5 1"/>'), ('gear="100"', 'gear="-100"'))
+    assert body.model.actuator_forcerange[:2].tolist() == [[-100, 50], [-90, 180]]
+
+
+def test_delayed_controls_are_in_a_snapshot():
+    body = edited_body((MOTOR, '<motor ctrlrange="-1 1" delay=".05" nsample="8"/>'))
+    first, second, rng = Crowd(body, 1), Crowd(body, 1), np.random.default_rng(0)
+    first.start(np.arange(1), Starts.standing(body), rng)
+    first.step(actions := rng.normal(0, 0.3, (1, 12)))
+    second.restore(first.snapshot())
+    first.step(-actions), second.step(-actions)
+    assert np.array_equal(first.positions, second.positions)
+
+
 def test_a_kept_body_reads_no_file():
     anatomy = read_anatomy("biped")
     xml = anatomy.xml.replace("<worldbody>", '<include file="other.xml"/><worldbody>')

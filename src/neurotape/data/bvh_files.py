@@ -18,6 +18,7 @@ from jaxtyping import Float
 
 from neurotape.errors import UserError
 
+END_SITE = "EndSite"  # and its joint's name
 _WORD = re.compile(r"[{}]|[^\s{}]+")
 _CHANNEL = re.compile("[xyz](position|rotation)")
 _MOTION = re.compile(
@@ -26,7 +27,7 @@ _MOTION = re.compile(
 
 
 class Node(NamedTuple):
-    name: str  # with _ for any space; empty for an end site
+    name: str  # with _ for any space
     parent: int | None
     offset: list[float]
     channels: list[str]
@@ -51,7 +52,10 @@ def _hierarchy(text: str) -> list[Node]:
         match word.upper():
             case "ROOT" | "JOINT" | "END" as kind:
                 name = "_".join(takewhile("{".__ne__, words))
-                nodes.append(Node(name * (kind != "END"), inside[-1] if inside else None, [], []))
+                parent = inside[-1] if inside else None
+                if kind == "END" and parent is not None:
+                    name = END_SITE + nodes[parent].name
+                nodes.append(Node(name, parent, [], []))
                 inside.append(len(nodes) - 1)
             case "OFFSET" if inside:
                 nodes[inside[-1]].offset.extend(map(float, islice(words, 3)))

@@ -11,7 +11,7 @@ import scipy  # its parts load on first use, and would slow the start of every c
 from jaxtyping import Float
 
 from neurotape.data import tables
-from neurotape.data.bvh_files import Node, read_bvh
+from neurotape.data.bvh_files import END_SITE, Node, read_bvh
 from neurotape.data.landmarks import PARENTS, find_joint
 from neurotape.errors import UserError, unknown
 from neurotape.options import checked, read_toml
@@ -124,7 +124,7 @@ def _places(
         if places[toe] is None and (ankle := places[PARENTS[toe]]) is not None:
             places[toe] = next((n for n, own in enumerate(nodes) if own.parent == ankle), None)
     if missing := [landmark for landmark, place in places.items() if place is None]:
-        joints = ", ".join(filter(None, names))
+        joints = ", ".join(name for name in names if not name.startswith(END_SITE))
         raise UserError(
             f"no joint is recognised as {', '.join(missing)}. Give --joints, a TOML file with "
             f'lines like {missing[0]} = "NAME". Its joints are {joints}'

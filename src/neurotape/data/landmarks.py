@@ -44,9 +44,7 @@ def find_joint(landmark: str, joints: Sequence[str], chosen: Mapping[str, str]) 
         for place, joint in enumerate(joints):
             if joint.casefold() == wanted:
                 return place
-        raise UserError(
-            f"it has no joint {chosen[landmark]!r}, only {', '.join(filter(None, joints))}"
-        )
+        raise UserError(f"it has no joint {chosen[landmark]!r}, only {', '.join(joints)}")
     side, _, part = landmark.rpartition("_")
     forms = [
         form

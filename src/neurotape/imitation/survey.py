@@ -7,9 +7,9 @@ import numpy as np
 
 from neurotape.data.demonstration_files import Episode
 from neurotape.imitation import demonstration_checks as checks
+from neurotape.imitation.action_scale import with_scale_of_states
 from neurotape.imitation.demonstrations import parts_of
 from neurotape.worlds import fitting, gym, survey
-from neurotape.worlds.action_scale import with_action_scale
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.parts import Batch
 
@@ -19,12 +19,12 @@ _STARTS = 64
 def fitted_layout(environment: gym.Environment, layout: Layout, shown: Sequence[Episode]) -> Layout:
     """Both count alike: an expert keeps to a few states, and random play may never reach them."""
     checks.check_spaces(shown, layout)
+    episodes, batches = [parts_of(episode, layout) for episode in shown], list[Batch]()
     if shown[0].actions is None:
-        layout = with_action_scale(environment, layout)
+        layout = with_scale_of_states(environment, layout, episodes)
     else:
         layout = replace(layout, action=fitting.fitted_action(layout.action, _actions(shown)))
     starts = [layout.parts_in([environment.reset(seed=seed)[0]]) for seed in range(_STARTS)]
-    episodes, batches = [parts_of(episode, layout) for episode in shown], list[Batch]()
     for index, played in enumerate(survey.observed(environment, layout)):
         part, values = layout.observation[index], [episode[index] for episode in episodes]
         every = np.concatenate(values)

@@ -15,7 +15,7 @@ from neurotape.errors import UserError
 from neurotape.worlds.gym import Environment
 from neurotape.worlds.layout import Layout
 
-_TRUSTED = 10  # half of the widest range that is taken at its word
+TRUSTED = 10  # half of the widest range that is taken at its word
 _EPISODES, _STEPS = 24, 8
 _FACTOR, _TRIES = 3.0, 20  # between the scales tried, and how many in each direction
 _OFTEN, _FEWEST = 0.3, 8  # the share of changed rewards that must be better, and their number
@@ -24,7 +24,7 @@ _OFTEN, _FEWEST = 0.3, 8  # the share of changed rewards that must be better, an
 def with_action_scale(environment: Environment, layout: Layout) -> Layout:
     part = layout.action
     (low, high), (centre, spread, bounded) = part.bounds, part.scale()
-    doubtful = np.flatnonzero((~bounded | (spread > _TRUSTED)) & (low != high))
+    doubtful = np.flatnonzero((~bounded | (spread > TRUSTED)) & (low != high))
     if part.kind != "real" or not len(doubtful):
         return layout
     rest = np.fmin(np.fmax(0, low), high)
