@@ -7,7 +7,7 @@ from support import HERE, ROOT
 
 import neurotape
 from neurotape import UserError
-from neurotape.agents.settings import Settings
+from neurotape.runs.formats import decode_settings
 from neurotape.workflows.studies import Study
 from neurotape.workflows.study_plan import builtin_studies, plan_runs, read_study
 
@@ -57,8 +57,6 @@ def test_the_kept_results_are_of_the_built_in_studies_as_they_stand(name):
     path, definition = read_study(name)
     kept = {run.name: run for run in Study(ROOT / "results" / name).results().runs}
     for cell, spec in plan_runs(definition, {}, path):
-        # As when a run is opened, an agent's setting that is not recorded has its default.
-        unrecorded = spec.settings.keys() - kept[cell.name].settings.keys()
-        defaults = {name: getattr(Settings, name) for name in unrecorded}
-        assert kept[cell.name].settings | defaults == spec.settings
+        stored = kept[cell.name].settings
+        assert decode_settings(path, 1, spec.model, spec.task, stored) == spec.settings
         assert tuple(kept[cell.name].values("seed")) == spec.seeds
