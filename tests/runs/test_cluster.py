@@ -119,6 +119,6 @@ def test_each_failure_is_one_line_that_says_how_to_resume(scheduler, monkeypatch
             submit(abs, 1).result()
     with failing(address, "lost the Dask scheduler") as submit:
         waiting = submit(abs, 1)
-        process.kill()
+        process.terminate()
         waiting.result()
     assert "Traceback" not in capfd.readouterr().err

@@ -1,3 +1,4 @@
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -63,3 +64,17 @@ def test_our_backpropagation_equals_autodiff(cell):
     np.testing.assert_allclose(loss, expected, rtol=1e-5)
     for mine, other in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         np.testing.assert_allclose(mine, other, atol=1e-4)
+
+
+@pytest.mark.parametrize("memory", [NtmMemory(4), DncMemory(4, masking=True), AppendMemory(4)])
+@pytest.mark.parametrize("made_with_64", [False, True])
+def test_a_cell_has_gradients_in_a_host_with_64_bits(memory, made_with_64):
+    with jax.enable_x64(made_with_64):
+        cell = eqx.filter_eval_shape(Cell, 3, 2, memory, units=4, key=jax.random.key(0))
+    assert len({leaf.dtype for leaf in jax.tree.leaves(cell)}) == 1
+
+    def total(cell):
+        return cell.unroll(cell.initial_state(4), jnp.ones((2, 3), jnp.float32))[1].sum()
+
+    with jax.enable_x64(True):
+        assert jax.eval_shape(jax.grad(total), cell) == cell

@@ -43,7 +43,7 @@ class Memory(eqx.Module):
 
     def initial_bias(self) -> Float[Array, " interface"]:
         parts = [np.broadcast_to(field.bias, field.shape).ravel() for field in self.fields.values()]
-        return jnp.asarray(np.concatenate(parts), jnp.float32)
+        return jnp.asarray(np.concatenate(parts), float)
 
     def controls(self, interface: Float[Array, " interface"]) -> Controls:
         ends = np.cumsum([math.prod(field.shape) for field in self.fields.values()])

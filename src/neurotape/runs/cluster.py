@@ -1,8 +1,10 @@
 """Sends jobs to a Dask cluster, and explains in one line whatever goes wrong there."""
 
 import logging
+import math
 import pickle
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,7 +17,7 @@ from neurotape.runs import cluster_worker
 from neurotape.runs.progress import say
 
 _CONNECT_SECONDS = 10
-_SILENT_SECONDS = 60  # after which a scheduler counts as lost
+_SILENT_SECONDS = 60  # after which a scheduler counts as lost, or a lack of workers is mentioned
 _CHECK_SECONDS = 5
 
 
@@ -34,13 +36,15 @@ class Cluster(Executor):
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address, self._command = client, address, uuid.uuid4().hex
-        self._versions, self._had_workers = cluster_worker.versions(), True
+        self._versions, self._notice_at = cluster_worker.versions(), math.inf
 
     def slots(self) -> int:
         with self._explained():
             threads = sum(self._client.nthreads(callback_timeout=_SILENT_SECONDS).values())
-        had_workers, self._had_workers = self._had_workers, bool(threads)
-        if had_workers and not threads:
+        now = time.monotonic()
+        self._notice_at = math.inf if threads else min(self._notice_at, now + _SILENT_SECONDS)
+        if now > self._notice_at:
+            self._notice_at = math.inf
             say(f"Waiting for a worker to join {self._address}", quiet=False)
         return max(threads, 1)
 
