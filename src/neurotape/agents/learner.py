@@ -129,7 +129,7 @@ class AgentLearner:
         return state, {name: np.asarray(value) for name, value in metrics.items()}
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
-        self.collector.close()  # so that no more are open than the user asked for
+        self.close()  # so that no more are open than the user asked for
         scores = score(state.training.agent, self.task, key, self.task.episodes)
         return scores | {"skipped": int(state.training.skipped)}
 
