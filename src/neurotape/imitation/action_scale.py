@@ -1,6 +1,7 @@
 """How large continuous actions should be, from demonstrations that hold only states.
 
-The scale is the least at which an action changes some reading by as much as the expert's steps do.
+The scale is the least at which an action changes some reading by as much as the expert's steps do,
+or past which it changes no more.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from neurotape.worlds.parts import Batch, flat
 
 _EPISODES, _STEPS = 8, 2  # a force takes two steps to show in a position
 _SCALES = 2.0 ** np.arange(-24, 32)
+_NOTICEABLE, _GROWING = 0.01, 1.5  # an effect doubles with the scale, until actions are clipped
 
 
 def _readings(layout: Layout, parts: Sequence[Batch]) -> Float[np.ndarray, "count readings"]:
@@ -52,14 +54,17 @@ def with_scale_of_states(
     rest = np.tile(np.fmin(np.fmax(0, low), high), (_EPISODES, 1))
     at_rest = _reached(environment, layout, rest)
     for index in np.flatnonzero((~bounded | (half > TRUSTED)) & (low != high)):
+        before = 0.0
         for scale in _SCALES[~bounded[index] | (half[index] >= _SCALES)]:
             middle = np.fmin(np.fmax(0, low[index] + scale), high[index] - scale)
             actions = rest.copy()
             actions[:, index] = middle + scale * np.linspace(-1, 1, _EPISODES)
             effects = _reached(environment, layout, actions) - at_rest
-            if np.any((np.sqrt(np.mean(effects**2, axis=0)) > usual) & (usual > 0)):
-                if scale > _SCALES[0]:  # or else the environment does not follow its seed
+            share = np.max(np.sqrt(np.mean(effects**2, axis=0))[usual > 0] / usual[usual > 0])
+            if share > 1 or _NOTICEABLE < share < _GROWING * before:
+                if scale > _SCALES[1]:  # or else the environment does not follow its seed
                     centre[index], spread[index] = middle, scale
                 break
+            before = share
     action = replace(layout.action, centre=tuple(centre.tolist()), spread=tuple(spread.tolist()))
     return replace(layout, action=action)
