@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from rich import progress
@@ -52,5 +52,5 @@ def reporting(label: str, parts: int, *, quiet: bool) -> Iterator[Reporter]:
         redirect_stdout=False,
         disable=quiet or not console.is_terminal,
     )
-    with bars:
+    with nullcontext() if bars.disable else bars:  # some versions of rich would print a blank line
         yield Reporter(bars, label, parts, quiet)
