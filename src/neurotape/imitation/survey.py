@@ -10,20 +10,24 @@ from neurotape.imitation import demonstration_checks as checks
 from neurotape.imitation.action_scale import with_scale_of_states
 from neurotape.imitation.demonstrations import parts_of
 from neurotape.worlds import fitting, gym, survey
+from neurotape.worlds.action_scale import TRUSTED
 from neurotape.worlds.layout import Layout
-from neurotape.worlds.parts import Batch
+from neurotape.worlds.parts import Batch, Part
 
 _STARTS = 64
+_LEAST_USED = 0.02  # of an action's declared range
 
 
-def fitted_layout(environment: gym.Environment, layout: Layout, shown: Sequence[Episode]) -> Layout:
+def fitted_layout(
+    environment: gym.Environment, layout: Layout, shown: Sequence[Episode], explores: bool
+) -> Layout:
     """Both count alike: an expert keeps to a few states, and random play may never reach them."""
     checks.check_spaces(shown, layout)
     episodes, batches = [parts_of(episode, layout) for episode in shown], list[Batch]()
     if shown[0].actions is None:
         layout = with_scale_of_states(environment, layout, episodes)
     else:
-        layout = replace(layout, action=fitting.fitted_action(layout.action, _actions(shown)))
+        layout = replace(layout, action=_fitted_action(layout.action, _actions(shown), explores))
     starts = [layout.parts_in([environment.reset(seed=seed)[0]]) for seed in range(_STARTS)]
     for index, played in enumerate(survey.observed(environment, layout)):
         part, values = layout.observation[index], [episode[index] for episode in episodes]
@@ -35,6 +39,20 @@ def fitted_layout(environment: gym.Environment, layout: Layout, shown: Sequence[
         batches.append(np.concatenate([sample, played]))
     checks.check_masks(shown, layout := layout.fitted(batches))
     return layout
+
+
+def _fitted_action(declared: Part, actions: Batch, explores: bool) -> Part:
+    """An expert that balances acts gently, and a learner needs more to recover from its errors.
+
+    So one that explores keeps modest bounds, unless the expert uses next to none of them.
+    """
+    fitted = fitting.fitted_action(declared, actions)
+    if not (explores and fitted.spread):
+        return fitted
+    (middle, half, bounded), (centre, spread, _) = declared.scale(), fitted.scale()
+    modest = bounded & (half <= TRUSTED) & (spread >= _LEAST_USED * half)
+    centre, spread = np.where(modest, [middle, half], [centre, spread]).tolist()
+    return replace(fitted, centre=tuple(centre), spread=tuple(spread))
 
 
 def _actions(episodes: Sequence[Episode]) -> Batch:
