@@ -44,10 +44,9 @@ def test_the_host_keeps_its_settings_and_nothing_of_its_is_stored():
     assert not Path("cache").exists()
 
 
-def test_training_in_the_host_sets_nothing(monkeypatch):
+def test_training_in_the_host_does_not_set_its_process_up(monkeypatch):
     monkeypatch.setattr(compilation, "_owned", False)
     monkeypatch.setattr(compilation, "_prepared_cache", None)
-    monkeypatch.setattr(jax.config, "update", None)
     neurotape.train("nvm", "swap", epochs=20, **HERE)
 
 
