@@ -18,16 +18,14 @@ _STARTS = 64
 _LEAST_USED = 0.02  # of an action's declared range
 
 
-def fitted_layout(
-    environment: gym.Environment, layout: Layout, shown: Sequence[Episode], explores: bool
-) -> Layout:
+def fitted_layout(environment: gym.Environment, layout: Layout, shown: Sequence[Episode]) -> Layout:
     """Both count alike: an expert keeps to a few states, and random play may never reach them."""
     checks.check_spaces(shown, layout)
     episodes, batches = [parts_of(episode, layout) for episode in shown], list[Batch]()
     if shown[0].actions is None:
         layout = with_scale_of_states(environment, layout, episodes)
     else:
-        layout = replace(layout, action=_fitted_action(layout.action, _actions(shown), explores))
+        layout = replace(layout, action=_fitted_action(layout.action, _actions(shown)))
     starts = [layout.parts_in([environment.reset(seed=seed)[0]]) for seed in range(_STARTS)]
     for index, played in enumerate(survey.observed(environment, layout)):
         part, values = layout.observation[index], [episode[index] for episode in episodes]
@@ -41,13 +39,13 @@ def fitted_layout(
     return layout
 
 
-def _fitted_action(declared: Part, actions: Batch, explores: bool) -> Part:
+def _fitted_action(declared: Part, actions: Batch) -> Part:
     """An expert that balances acts gently, and a learner needs more to recover from its errors.
 
-    So one that explores keeps modest bounds, unless the expert uses next to none of them.
+    So modest bounds are kept, unless the expert uses next to none of them.
     """
     fitted = fitting.fitted_action(declared, actions)
-    if not (explores and fitted.spread):
+    if not fitted.spread:
         return fitted
     (middle, half, bounded), (centre, spread, _) = declared.scale(), fitted.scale()
     modest = bounded & (half <= TRUSTED) & (spread >= _LEAST_USED * half)

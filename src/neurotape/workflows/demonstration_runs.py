@@ -48,13 +48,11 @@ def _used(
     ]
 
 
-def _layout(
-    model: str, task: str, path: Path, shown: Sequence[files.Episode], settings: Settings
-) -> Layout:
+def _layout(task: str, path: Path, shown: Sequence[files.Episode], settings: Settings) -> Layout:
     with gym.make(task) as environment, guarded(task):
         layout = with_mask(environment, Layout.of(environment, settings.read_as))
         try:
-            return fitted_layout(environment, layout, shown, explores=model == "gail")
+            return fitted_layout(environment, layout, shown)
         except MismatchError as error:
             raise UserError(f"{path.name} does not fit {task}: {error}") from None
 
@@ -85,7 +83,7 @@ def survey(model: str, task: str, settings: Settings) -> tuple[Lessons, str]:
     if (fewest := min(counts.values())) < (settings.demonstrations or 1):
         raise UserError(f"{path.name} has only {fewest} episodes a context; lower --demonstrations")
     shown = [episode for used in _used(episodes, counts, settings) for episode in used]
-    layout, expert = _layout(model, task, path, shown, settings), _expert(episodes, counts)
+    layout, expert = _layout(task, path, shown, settings), _expert(episodes, counts)
     kept = Lessons(
         layout,
         tuple(counts),
