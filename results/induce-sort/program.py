@@ -60,8 +60,8 @@ def answer(text: str) -> str | None:
     return None if output is None else write(output, NOTATION)
 
 
-Symbols = tuple[str, ...]
 Notation = Literal["words", "text", "characters", "spaced characters"]
+Symbols = tuple[str, ...]
 _QUOTED = (
     r"'(?:[^'\\\n\0]|\\[\\'nrt]|\\x[0-9a-f]{2})*+'"
     r'|"(?:[^"\\]|\\["\\/nrt]|\\u[0-9a-fA-F]{4})*+"'
@@ -76,6 +76,12 @@ _WITH_SPACES = re.compile(
     rf"\[ *+{_LITERAL}(?:\s++{_LITERAL})*+\]|\[(?=.*\.)(?:\s*+{_NUMBER})++ ++\]"
 )
 _SHORT = re.compile(rf"\[(?:{_BARE})?\]")
+
+
+def from_arguments(arguments: Sequence[str], notation: Notation) -> str:
+    """A command's arguments as one input. Where no example had a space, G A T means GAT."""
+    spelled = notation == "characters" and all(len(argument) == 1 for argument in arguments)
+    return ("" if spelled else " ").join(arguments)
 
 
 def _unquote(item: str) -> str:
@@ -97,7 +103,9 @@ def read(text: str, notation: Notation) -> Symbols:
     if notation == "words" and (items := parse_list(text)) is not None:
         return items
     words = text.split()
-    if notation == "words" or (notation != "text" and all(len(word) == 1 for word in words)):
+    if notation == "words" or (
+        notation == "spaced characters" and all(len(word) == 1 for word in words)
+    ):
         return tuple(words)
     return tuple(text.replace("\N{NO-BREAK SPACE}", " "))
 
@@ -120,7 +128,7 @@ def rank(symbol: str) -> tuple[int, float, str]:
 
 if __name__ == "__main__":
     status = 0
-    for line in [" ".join(sys.argv[1:])] if sys.argv[1:] else sys.stdin:
+    for line in [from_arguments(sys.argv[1:], NOTATION)] if sys.argv[1:] else sys.stdin:
         result = answer(line)
         if result is None:
             print(f"no answer for {line.strip()!r}", file=sys.stderr)

@@ -83,7 +83,7 @@ def observations(probe, count=100):
 
 def assert_answers(run, recorded):
     # These have barely learned, and an answer that is known to be wrong is now only a guess.
-    guess = {"guess": True} if recorded.get("probe", {}).get("model") == "cell" else {}
+    guess = {"guess": True} if "probe" in recorded else {}
     answers = run.answers(recorded["inputs"], **recorded.get("options", {}), **guess)
     assert list(answers) == recorded["outputs"]
 

@@ -70,3 +70,13 @@ def test_a_file_of_a_new_rule_is_answered_on_unseen_inputs():
     run = neurotape.load(neurotape.train("nvm", path, **HERE).path)
     for engine in ("symbolic", "neural"):
         assert list(run.answers(unseen, engine=engine)) == [x[1:] + x[:1] for x in unseen]
+
+
+def test_a_controller_that_is_wrong_on_a_built_in_task_gives_no_answer():
+    run = neurotape.train("nvm", "swap", epochs=1, **HERE)
+    pairs = run.learner.problem.parts[0].examples[:20]
+    inputs, wanted = ([run.alphabet.decode(pair[n]) for pair in pairs] for n in range(2))
+    guesses = list(run.answers(inputs, guess=True))
+    assert guesses != wanted
+    right = [own if own == answer else None for own, answer in zip(guesses, wanted, strict=True)]
+    assert list(run.answers(inputs)) == right

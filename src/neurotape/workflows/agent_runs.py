@@ -136,7 +136,9 @@ def build(spec: Spec) -> AgentLearner:
             _GYM_EPISODES,
             min(settings.environments, 64),
         )
-        return AgentLearner(spec.model, task, settings)
+        learner = AgentLearner(spec.model, task, settings)
+        learner.metadata["layout"] = msgspec.json.encode(kept.layout).decode()
+        return learner
 
     @cache
     def glyphs() -> tuple[Glyphs, Glyphs]:

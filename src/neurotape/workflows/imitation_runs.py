@@ -1,5 +1,7 @@
 """From the spec of a `bc`, `gail` or `steer` run to its learner."""
 
+import msgspec
+
 from neurotape.imitation.cloning import Cloner
 from neurotape.imitation.gymnasium import Lessons
 from neurotape.imitation.learner import PolicyLearner
@@ -30,6 +32,10 @@ def build(spec: Spec) -> PolicyLearner | Cloner:
     if isinstance(kept, Repertoire):
         return PolicyLearner(mocap_runs.task_of(kept, settings), settings)
     task = demonstration_runs.task_of(spec.task, kept, settings)
-    if spec.model == "bc":
-        return Cloner(task, demonstration_runs.pairs_of(spec.task, kept, settings), settings)
-    return PolicyLearner(task, settings)
+    learner = (
+        Cloner(task, demonstration_runs.pairs_of(spec.task, kept, settings), settings)
+        if spec.model == "bc"
+        else PolicyLearner(task, settings)
+    )
+    learner.metadata["layout"] = msgspec.json.encode(kept.layout).decode()
+    return learner

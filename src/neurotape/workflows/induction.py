@@ -23,6 +23,7 @@ from neurotape.workflows.induction_task import InductionTask
 from neurotape.workflows.own_task import TaskLike
 from neurotape.workflows.seeds import trial_seeds
 
+_EXPORTS = {"program.nvm": "assembly", "program.py": "python"}
 _FEWEST_FOR_REWARD = 50  # from fewer, it memorises
 
 
@@ -52,17 +53,16 @@ def induce(
 def finish(folder: RunFolder, execution: Execution) -> Induced:
     run = Induced(folder)
     seeds = [seed for seed in folder.spec.seeds if not folder.trial(seed).result()]
-    if seeds:
-        with (
-            resumable(folder.path),
-            exclusive(folder.path),
-            reporting(folder.spec.task, len(seeds), quiet=execution.quiet) as reporter,
-        ):
+    unwritten = [name for name in _EXPORTS if seeds or not (folder.path / name).exists()]
+    if not seeds and not (unwritten and run.solved):
+        return run
+    with resumable(folder.path), exclusive(folder.path):
+        folder.check_unchanged()
+        with reporting(folder.spec.task, len(seeds), quiet=execution.quiet) as reporter:
             for seed in seeds:
                 _Trial(run, seed, execution, reporter).search()
-    for name, text in (("program.nvm", "assembly"), ("program.py", "python")):
-        if run.solved and (seeds or not (folder.path / name).exists()):
-            write_atomically(folder.path / name, getattr(run, text))
+        for name in unwritten if run.solved else ():
+            write_atomically(folder.path / name, getattr(run, _EXPORTS[name]))
     return run
 
 

@@ -1,6 +1,6 @@
 """Using the controllers of a `train nvm` run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, final
@@ -9,7 +9,7 @@ import numpy as np
 
 from neurotape import options
 from neurotape.data.alphabet import Alphabet
-from neurotape.data.examples import check_limits
+from neurotape.data.examples import check_limits, show
 from neurotape.errors import UserError
 from neurotape.nvm.controller import Controller
 from neurotape.nvm.episodes import Episode, pack
@@ -21,7 +21,7 @@ from neurotape.runs import shift
 from neurotape.runs.folder import Row
 from neurotape.workflows import nvm_runs
 from neurotape.workflows.own_task import gather_tests, has_own_examples
-from neurotape.workflows.run import Input, in_batches
+from neurotape.workflows.run import Input, Reply, in_batches
 from neurotape.workflows.trained_run import TrainedRun
 
 _BATCH = 64
@@ -30,7 +30,7 @@ _EVALUATION_SETTINGS = ("length", "symbols", "repeats", "holdout", "ticks", "eng
 
 @final
 class TrainedNvm(TrainedRun):
-    answer_options = ("engine", "task")
+    answer_options = ("engine", "task", "guess")
 
     @cached_property
     def learner(self) -> NvmLearner:
@@ -64,8 +64,13 @@ class TrainedNvm(TrainedRun):
         return (trial["score"], trial["train_greedy"], trial["train_sampled"])
 
     def _answers(
-        self, inputs: Iterable[Input], *, engine: str | None = None, task: str | None = None
-    ) -> Iterator[list[str]]:
+        self,
+        inputs: Iterable[Input],
+        *,
+        engine: str | None = None,
+        task: str | None = None,
+        guess: bool = False,
+    ) -> Iterator[list[str] | Reply]:
         problem, trainer = self.learner.problem, self.learner.trainer
         trainer = replace(trainer, settings=self._settings({"engine": engine}), devices=1)
         number = problem.task_number(task)
@@ -76,7 +81,25 @@ class TrainedNvm(TrainedRun):
             outputs, halted = np.asarray(rollout.outputs), np.cumsum(rollout.halts, axis=0) > 0
             for index, episode in enumerate(batch):
                 scored = (outputs * ~halted)[episode.first_scored : episode.ticks, index]
-                yield self.alphabet.decode(scored)
+                answer = self.alphabet.decode(scored)
+                wanted = None if guess else self._right_answers[number].get(tuple(episode.fed))
+                if wanted is None or answer == self.alphabet.decode(wanted):
+                    yield answer
+                else:
+                    yield Reply(None, doubt=f"the controller wrongly gives {show(answer)}")
+
+    @cached_property
+    def _right_answers(self) -> list[dict[tuple[int, ...], Sequence[int]]]:
+        """For each built-in task, by what the machine is fed. A user's labels may be wrong."""
+        problem, known = self.learner.problem, not self.learned_from_examples
+        return [
+            {
+                tuple(problem.episode(task, items).fed): answer
+                for items, answer in part.examples
+                if known
+            }
+            for task, part in enumerate(problem.parts)
+        ]
 
     @cached_property
     def _known(self) -> list[tuple[set[int], set[int]]]:
