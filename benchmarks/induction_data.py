@@ -11,10 +11,12 @@ never saw.
 import argparse
 import csv
 import json
+import os
 import random
 import re
 import tempfile
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -70,6 +72,23 @@ def lists(root: Path, names: list[str], seed: int) -> Iterator[Task]:
         )
 
 
+def suffix_rule(task: Task) -> float:
+    """A baseline: the commonest change of ending among the examples that end most like a word."""
+    changes: dict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
+    for lemma, form in task.examples:
+        stem = len(os.path.commonprefix([lemma, form]))
+        for start in range(stem + 1):
+            changes[lemma[start:]][len(lemma) - stem, form[stem:]] += 1
+
+    def inflected(lemma: str) -> str:
+        endings = (lemma[start:] for start in range(len(lemma) + 1))
+        votes = next((changes[own] for own in endings if own in changes), Counter({(0, ""): 1}))
+        dropped, added = votes.most_common(1)[0][0]
+        return lemma[: len(lemma) - dropped] + added
+
+    return round(sum(inflected(lemma) == form for lemma, form in task.tests) / len(task.tests), 3)
+
+
 def measure(task: Task, seed: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "examples.csv")
@@ -97,6 +116,7 @@ if __name__ == "__main__":
     read = {"words": words, "strings": strings, "lists": lists}[chosen.data]
     for each in read(chosen.root, chosen.names, chosen.seed):
         rows.append(measure(each, chosen.seed))
+        rows[-1] |= {"suffix_rule": suffix_rule(each)} if read is words else {}
         print(json.dumps(rows[-1]), flush=True)
     totals = {name: sum(row[name] for row in rows) for name in ("right", "wrong", "unanswered")}
     entirely = sum(not row["wrong"] and not row["unanswered"] for row in rows)

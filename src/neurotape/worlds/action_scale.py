@@ -47,7 +47,7 @@ def with_action_scale(environment: Environment, layout: Layout) -> Layout:
         changed = np.count_nonzero(rewards != at_rest)
         return bool(np.sum(rewards > at_rest) >= _OFTEN * changed) if changed >= _FEWEST else None
 
-    for index in doubtful:
+    for index in doubtful.tolist():
         found = _largest(partial(helps, index), spread[index], bool(bounded[index]))
         spread[index], centre[index] = found, middle(index, found)
     scaled = replace(part, centre=tuple(centre.tolist()), spread=tuple(spread.tolist()))
