@@ -187,3 +187,13 @@ def test_a_study_ends_with_its_scores(name, recorded, command):
         scores = [trial["score"] for trial in run["trials"]]
         assert scores == close_to(recorded["scores"][run["name"]], 0.02)
     assert Path("run", "report.html").is_file()
+
+
+@pytest.mark.parametrize("name", ["rl-lstm"])
+def test_weights_that_are_not_finite_are_refused_without_a_checksum(name, recorded):
+    path = Path("run/trials/seed-0/checkpoint.safetensors")
+    data = path.read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    path.write_bytes(data[:start] + b"\xff" * (len(data) - start))
+    with pytest.raises(neurotape.UserError, match="not finite"):
+        neurotape.load("run").player()

@@ -104,7 +104,9 @@ def test_an_induced_program_gives_the_same_answers_on_neurons(command, task, ite
     assert (run.path / "program.nvm").read_text() == run.assembly
     status, out, _ = command("asm", run.path / "program.nvm", "--input", items, "--json")
     assert status == 0 and json.loads(out)["output"] == run(items)
-    assert command("asm", run.path / "program.nvm", "--input", "a b")[0] == 2 * (task != "reverse")
+    status = {"reverse": 0, "sort": 1, "add": 2}[task]
+    assert command("asm", run.path / "program.nvm", "--input", "a b")[0] == status
+    assert command("run", run.path, "a b")[0] == status
 
 
 def test_the_capacity_study():

@@ -188,3 +188,25 @@ def test_an_unsupported_space_is_named():
         layout_of(spaces.Tuple([spaces.Sequence(BIT)]))
     with pytest.raises(UserError, match="action space"):
         layout_of(action=spaces.Tuple([spaces.Discrete(2)]))
+
+
+@pytest.mark.parametrize("dimmest", [20, 54])
+def test_a_scene_brighter_than_any_in_the_data_keeps_its_contrast(dimmest):
+    dim = np.random.default_rng(0).integers(dimmest, size=(20, 12, 12, 3), dtype=np.uint8)
+    layout = layout_of(spaces.Box(0, 255, dim.shape[1:], np.uint8), data=dim, read_as="image")
+    (image,) = layout.observe([np.full_like(dim[0], level) for level in (100, 140, 200)]).images
+    assert np.all(np.diff(image[:, 0, 0, 0].astype(int)) >= 5)
+
+
+def test_stuck_pixels_do_not_set_an_images_contrast():
+    frames = np.random.default_rng(0).integers(30_000, 30_100, (20, 40, 40), dtype=np.uint16)
+    frames[:, 0, :2] = 0, 65_535
+    layout = layout_of(spaces.Box(0, 65_535, (40, 40), np.uint16), data=frames)
+    assert np.ptp(layout.observe(frames).images[0][:, 1:]) > 120
+
+
+def test_stored_statistics_that_cannot_be_right_are_refused():
+    layout = layout_of(spaces.Box(0, 9, (1,)), data=np.float32([[1], [2], [3]]))
+    stored = msgspec.json.encode(layout).replace(b'"spread":[1.0]', b'"spread":[0.0]')
+    with pytest.raises(msgspec.ValidationError, match="above zero"):
+        msgspec.json.decode(stored, type=Layout)

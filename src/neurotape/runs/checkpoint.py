@@ -45,6 +45,8 @@ def read(data: bytes, source: Path | str = "a checkpoint") -> dict[str, np.ndarr
     stored = _header(data).get(_CHECKSUM)
     if stored is not None and stored != _checksum(arrays, metadata(data)):
         raise damaged(source, "its checksum does not match")
+    if stored is None and not all(np.isfinite(array).all() for array in arrays.values()):
+        raise damaged(source, "a number in it is not finite")
     return arrays
 
 

@@ -33,7 +33,7 @@ def fitted_action(part: Part, values: Batch) -> Part:
     """±1 span the actions given, unless those fill the declared range."""
     if part.kind == "category":
         return part
-    values, (middle, half, bounded) = flat(values), replace(part, spread=()).scale()
+    values, (middle, half, bounded) = flat(values), replace(part, centre=(), spread=()).scale()
     least, most = np.quantile(values, [0.01, 0.99], axis=0)
     rare = least == most
     least, most = np.where(rare, values.min(0), least), np.where(rare, values.max(0), most)
@@ -78,15 +78,22 @@ def _standard(part: Part, values: Batch) -> tuple[Numbers, Numbers]:
 
 
 def _levels(part: Part, values: Batch) -> tuple[Numbers, Numbers]:
-    """Each channel's mid grey, and its distance from black, with room for more contrast."""
+    """Each channel's mid grey, and its distance from black. Stuck pixels do not count."""
     values, (low, high) = part.channels_last(values), part.bounds
-    least, most = (extreme(values, axis=(0, 1, 2)).astype(float) for extreme in (np.min, np.max))
+    darkest, brightest = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
+    moves = brightest > darkest
+    counted = moves | ~moves.any(axis=(0, 1), keepdims=True)
+    least = darkest.min(axis=(0, 1), where=counted, initial=np.inf)
+    most = brightest.max(axis=(0, 1), where=counted, initial=-np.inf)
     span = most - least
-    apt = (high > low) & ((span >= _FILLED * (high - low)) | (span.max() == 0))
-    room = np.where(span > 0, span, span.max() or 1) / 2
-    black = np.where(apt, low, np.fmax(least - room, np.minimum(low, least)))
-    white = np.where(apt, high, np.fmin(most + room, np.maximum(high, most)))
-    return (black + white) / 2, np.where(white > black, (white - black) / 2, 1)
+    # Stretching bytes gains little, and would cost a brighter scene its detail.
+    filled = _FILLED / 2 if values.dtype == np.uint8 else _FILLED
+    apt = (high > low) & ((span.max() >= filled * (high - low)) | (span.max() == 0))
+    if apt.all():
+        return np.broadcast_to((low + high) / 2, span.shape), np.broadcast_to(
+            (high - low) / 2, span.shape
+        )
+    return (least + most) / 2, np.where(span > 0, span, span.max() or 1) / 2
 
 
 def _with_words(part: Part, values: Batch) -> Part:

@@ -21,6 +21,7 @@ _SMALLEST_IMAGE = 8  # pixels a side
 _NARROWEST_IMAGE = 4  # times as long as it is wide; a longer one is a stack of vectors
 _LARGEST_TABLE = 1024  # numbers; a larger one is an image, whatever its bounds
 _FARTHEST_ACTION = 20.0
+_BRIGHTEST = 20.0  # times the range of an image's data
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Part:
     codes: tuple[float, ...] = ()  # those in the data, in order
     words: tuple[str, ...] = ()
     length: int = 0  # of a text, in words
+
+    def __post_init__(self) -> None:
+        if len(self.centre) != len(self.spread) or not all(own > 0 for own in self.spread):
+            raise ValueError("each centre needs a spread above zero")
 
     @property
     def name(self) -> str:
@@ -86,7 +91,8 @@ class Part:
         values, (low, high) = self.channels_last(finite(values)), self.bounds
         if self.spread:
             middle, half, _ = self.scale()
-            low, high = middle - half, middle + half
+            if np.any(middle - half != low) or np.any(middle + half != high):
+                return _toned((values - middle) / half)
         if np.any(low != 0) or np.any(high != 255) or (self.spread and values.dtype != np.uint8):
             values = np.round(np.clip((values - low) / (high - low), 0, 1) * 255)
         return values.astype(np.uint8)
@@ -144,6 +150,13 @@ class Part:
         return replace(
             self, kind="image", axes=axes, low=_listed(low.min()), high=_listed(high.max())
         )
+
+
+def _toned(levels: Batch) -> UInt8[np.ndarray, "count *shape"]:
+    """The data's range, ±1, is stretched. Brighter and darker scenes are compressed."""
+    size = np.clip(np.abs(levels), 1, _BRIGHTEST)
+    curve = np.clip(levels, -1, 1) * (1 + np.log(size) / 3)
+    return np.round(127.5 + 127.5 * curve / (1 + math.log(_BRIGHTEST) / 3)).astype(np.uint8)
 
 
 def name_of(path: Path) -> str:
