@@ -11,7 +11,6 @@ never saw.
 import argparse
 import csv
 import json
-import os
 import random
 import re
 import tempfile
@@ -76,7 +75,7 @@ def suffix_rule(task: Task) -> float:
     """A baseline: the commonest change of ending among the examples that end most like a word."""
     changes: dict[str, Counter[tuple[int, str]]] = defaultdict(Counter)
     for lemma, form in task.examples:
-        stem = len(os.path.commonprefix([lemma, form]))
+        stem = max(n for n in range(len(lemma) + 1) if lemma[:n] == form[:n])
         for start in range(stem + 1):
             changes[lemma[start:]][len(lemma) - stem, form[stem:]] += 1
 
