@@ -80,4 +80,4 @@ def test_resuming_a_finished_run_writes_nothing():
 def test_a_counterexample_outside_the_sample_is_learned_from(monkeypatch):
     monkeypatch.setattr("neurotape.nvm.programs.search.attempts._MOST_EXAMPLES", 12)
     pairs = [(f"a{n} b{n}", f"b{n}") for n in range(300)] + [("x y z", "z"), ("p q r s", "s")]
-    assert neurotape.induce(pairs, **HERE)("a b c") == ["c"]
+    assert neurotape.induce(pairs, **HERE)("a b c", guess=True) == ["c"]

@@ -2,6 +2,8 @@ import pytest
 from support import reversing_program
 
 from neurotape.nvm.programs import checking
+from neurotape.nvm.programs.scoring import checked
+from neurotape.nvm.programs.solution import Solution
 from neurotape.nvm.programs.tasks import RULES
 
 ANSWERS = {
