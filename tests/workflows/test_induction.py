@@ -53,12 +53,18 @@ def test_examples_with_no_rule_exit_1_and_give_no_answers(command):
     inputs = {" ".join(rng.choices("123456789", k=rng.randint(1, 10))) for _ in range(200)}
     rows = [f"{items},{rng.choice(items.split())}" for items in sorted(inputs)]
     Path("noise.csv").write_text("\n".join(["input,output", *rows]))
-    status, out, _ = command("induce", "noise.csv", "--time-limit=8", "--workers=0", "--out=run")
+    status, out, _ = command("induce", "noise.csv", "--method=slices", "--workers=0", "--out=run")
     assert status == 1 and "No program fits" in out and "should give" in out
     assert neurotape.load("run").verdict == "none"
     assert "passed its checks" in command("run", "run", "1")[2]
     assert command("report", "run")[0] == 0
     assert "No program fits" in Path("run/report.html").read_text()
+
+
+def test_no_method_passes_off_a_program_for_a_few_random_outputs():
+    rng = random.Random(1)
+    pairs = [(rng.choices(range(10), k=rng.randint(3, 8)), [rng.randrange(10)]) for _ in range(11)]
+    assert neurotape.induce(pairs, **PATIENT, **HERE).verdict == "none"
 
 
 def test_an_interrupted_search_starts_again_and_finds_the_same_program():
