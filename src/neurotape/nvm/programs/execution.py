@@ -26,11 +26,11 @@ from neurotape.nvm.programs.gate_table import STATE, GateTable
 from neurotape.nvm.programs.lowering import Lowered, lower
 from neurotape.nvm.programs.program import Program
 from neurotape.nvm.programs.reach import changes_of, named_symbols, reach
+from neurotape.nvm.programs.scoring import check_length
 from neurotape.nvm.symbolic import SymbolicEngine
 from neurotape.nvm.trace import Trace, record
 
-# The neural engine's weights grow with the square of the tape, and of the alphabet.
-MAX_INPUT = {"symbolic": 1_000_000, "neural": 4095}
+# The neural engine's weights grow with the square of the alphabet.
 MAX_SYMBOLS = 4095
 _FEWEST_TICKS, _FEWEST_RULES = 32, 16
 _SMALLEST_TAPE = 16
@@ -124,14 +124,6 @@ def execute(
             stretches.append(steps)
     steps = jax.tree.map(lambda *parts: np.concatenate(parts), *stretches)
     return Execution(steps, np.asarray(state[1]))  # type: ignore[arg-type]
-
-
-def check_length(length: int, kind: str) -> None:
-    if length > MAX_INPUT[kind]:
-        raise UserError(
-            f"an input of {length:,} symbols is past the {kind} engine's limit of "
-            f"{MAX_INPUT[kind]:,}; shorten it" + (", or use --engine symbolic" * (kind == "neural"))
-        )
 
 
 def answers(
