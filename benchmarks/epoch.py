@@ -16,9 +16,9 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from neurotape.nvm import presets
 from neurotape.nvm.learner import NvmLearner
 from neurotape.nvm.problem import from_tasks
+from neurotape.nvm.settings import resolve
 from neurotape.runs.workers import open_workers
 
 EPISODES, HIDDEN, PRODUCTS, ROUNDS = 5000, 64, 24, 30
@@ -37,7 +37,7 @@ _contenders: dict[tuple[str, int], Timed] = {}
 def epoch_seconds(engine: str, episodes: int) -> float:
     """Runs in a worker, as a lone trial does. A chunk's greedy check counts against its epochs."""
     if (engine, episodes) not in _contenders:
-        settings = presets.resolve("reverse", "paper", {"engine": engine, "episodes": episodes})
+        settings = resolve("reverse", "paper", {"engine": engine, "episodes": episodes})
         learner = NvmLearner(from_tasks("reverse", settings), settings)
         state = learner.init(jax.random.key(0))
         _contenders[engine, episodes] = lambda: timed(lambda: learner.advance(state), learner.chunk)

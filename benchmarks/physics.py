@@ -16,7 +16,7 @@ import numpy as np
 from neurotape.runs.workers import open_workers
 from neurotape.worlds.bodies.anatomy import BODIES, read_anatomy
 from neurotape.worlds.bodies.body import Body
-from neurotape.worlds.bodies.crowd import Crowd, Starts
+from neurotape.worlds.bodies.physics import BatchedPhysics, Starts
 
 COUNT, STEPS, ROUNDS = 128, 15, 15  # few enough steps that most bodies are still standing
 
@@ -24,15 +24,15 @@ COUNT, STEPS, ROUNDS = 128, 15, 15  # few enough steps that most bodies are stil
 def compare(name: str) -> str:
     """Runs in a worker, as a lone trial does."""
     body, rng, ours, theirs = Body(read_anatomy(name)), np.random.default_rng(0), [], []
-    crowd, each = Crowd(body, COUNT), [mujoco.MjData(body.model) for _ in range(COUNT)]
+    physics, each = BatchedPhysics(body, COUNT), [mujoco.MjData(body.model) for _ in range(COUNT)]
     for _ in range(ROUNDS):
         actions = rng.normal(0, 0.1, (STEPS, COUNT, body.model.nu))
-        crowd.start(np.arange(COUNT), Starts.standing(body), rng)
-        for data, positions in zip(each, crowd.positions, strict=True):
+        physics.start(np.arange(COUNT), Starts.standing(body), rng)
+        for data, positions in zip(each, physics.positions, strict=True):
             data.qpos[:], data.qvel[:] = positions, 0
         started = time.perf_counter()
         for step in actions:
-            crowd.step(step)
+            physics.step(step)
         middle = time.perf_counter()
         for step in actions:
             for data, controls in zip(each, body.controls(step), strict=True):

@@ -15,8 +15,8 @@ from functools import cache
 
 import jax
 
+from neurotape.agents import family
 from neurotape.runs.workers import open_workers
-from neurotape.workflows import agent_runs
 
 TASK, ROUNDS, UNITS = "popgym-RepeatPreviousMedium-v0", 3, 64
 # Environments, window, passes and minibatches.
@@ -32,7 +32,7 @@ Shape = tuple[int, int, int, int]
 def our_windows(shape: Shape) -> Callable[[], int]:
     chosen = dict(zip(["environments", "window", "passes", "minibatches"], shape, strict=True))
     chosen |= dict.fromkeys(["units", "embedding", "head_units"], UNITS) | {"optimizer": "adam"}
-    learner = agent_runs.build(agent_runs.plan("rl-lstm", f"gym:{TASK}", "default", [0], chosen)[0])
+    learner = family.build(family.plan("rl-lstm", f"gym:{TASK}", "default", [0], chosen)[0])
     states = [learner.init(jax.random.key(0))]
 
     def train() -> int:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -13,6 +13,8 @@ import msgspec
 from neurotape.errors import UserError, unknown
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
+Size = Annotated[int, msgspec.Meta(ge=1, le=2048)]
+Few = Annotated[int, msgspec.Meta(ge=1, le=16)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -20,7 +22,7 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 def option(default: Any, help: str) -> Any:
     """A dataclass field with the line that `--help` shows for it."""
-    return dataclasses.field(default=default, metadata={"help": help})
+    return dataclasses.field(default=default, hash=False, metadata={"help": help})
 
 
 def check(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,12 +39,13 @@ def paths_as_text(values: Mapping[str, Any]) -> dict[str, Any]:
     return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in values.items()}
 
 
-def names_for(
-    kind: type, model: str, only_for: Mapping[tuple[str, ...], Collection[str]]
-) -> list[str]:
-    """The dataclass's fields, less those that are only for other models."""
-    others = {name for models, names in only_for.items() if model not in models for name in names}
-    return [field.name for field in dataclasses.fields(kind) if field.name not in others]
+def names_of(*groups: type | str) -> tuple[str, ...]:
+    """The fields of these dataclasses, and any names given singly."""
+    return tuple(
+        name
+        for group in groups
+        for name in ([group] if isinstance(group, str) else vars(group)["__dataclass_fields__"])
+    )
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:

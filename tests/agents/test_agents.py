@@ -52,7 +52,7 @@ def size(tree):
 def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, preset):
     agent, settings = make(model, preset)
     window = second_window(agent)
-    assert window.steps.percept.first.tolist() == [False, False, True, False]
+    assert window.steps.timestep.first.tolist() == [False, False, True, False]
     assert size(window.start) > 0
     replayed = jax.jit(lambda own: losses(agent, own, settings))
     assert replayed(window).ratio_error < 1e-5
@@ -88,14 +88,16 @@ def test_a_replay_has_the_gradient_of_a_plain_loop():
     start, steps, _ = second_window(agent)
 
     def plain(own):
-        def step(state, percept):
-            state, thought = own.think(state, own.encoder(percept), percept.first, jnp.zeros(0))
-            return state, own.judge(thought).value
+        def step(state, timestep):
+            state, thought = own.core_step(
+                state, own.encoder(timestep), timestep.first, jnp.zeros(0)
+            )
+            return state, own.heads(thought).value
 
-        return jax.lax.scan(step, start, steps.percept)[1].sum()
+        return jax.lax.scan(step, start, steps.timestep)[1].sum()
 
     def replayed(own):
-        return own.verdicts(start, steps.percept, steps.decision).value.sum()
+        return own.policy_outputs(start, steps.timestep, steps.decision).value.sum()
 
     wanted, got = (jax.jit(jax.grad(own))(agent) for own in (plain, replayed))
     assert size(wanted.core.writer) > 0 and size(wanted.core.reader.order) > 0

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from neurotape import UserError
 from neurotape.data import tables
-from neurotape.workflows.own_task import gather_readings
+from neurotape.data.own_task import gather_readings
 
 CLEAN = [(("0", "NA"), ("NA", "0")), (("é",), ())]
 

@@ -7,7 +7,7 @@ import pytest
 from neurotape import UserError
 from neurotape.data.alphabet import Alphabet
 from neurotape.data.examples import alphabet_of, refuse_contradictions
-from neurotape.workflows.own_task import (
+from neurotape.data.own_task import (
     apply_function,
     gather_examples,
     gather_readings,

@@ -4,12 +4,12 @@ import pytest
 from scipy.special import expit
 from scipy.stats import norm
 
-from neurotape.agents.networks import Mlp
 from neurotape.imitation import discriminator
 from neurotape.imitation.cloning import cloning_loss
 from neurotape.imitation.discriminator import Demonstrated, Discriminator
 from neurotape.imitation.policy import Policy
 from neurotape.imitation.settings import Settings
+from neurotape.nn.mlp import Mlp
 from neurotape.rl.actions import Gaussian
 
 RNG = np.random.default_rng

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from neurotape import UserError
-from neurotape.nvm import presets
 from neurotape.nvm.problem import from_tasks
+from neurotape.nvm.settings import resolve
 from neurotape.nvm.split import Table
 
 
 def problem(task, preset="default", **chosen):
-    return from_tasks(task, presets.resolve(task, preset, chosen))
+    return from_tasks(task, resolve(task, preset, chosen))
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from neurotape.blocks import Blocks
-from neurotape.nvm import presets
 from neurotape.nvm.learner import NvmLearner
 from neurotape.nvm.problem import from_tasks
+from neurotape.nvm.settings import resolve
 
 
 def sampled(**chosen):
     small = {"episodes": 256, "hidden": 8, "neurons": 8, "reward": "partial"}
-    settings = presets.resolve("reverse", "paper", small | chosen)
+    settings = resolve("reverse", "paper", small | chosen)
     learner = NvmLearner(from_tasks("reverse", settings), settings)
     trainer, training = learner.trainer, learner.init(jax.random.key(0)).training
     engine, table = trainer.engine(training.codes), jax.tree.map(jnp.asarray, learner.table)

@@ -9,14 +9,13 @@ from support import ROOT
 from neurotape import UserError
 from neurotape.agents import presets as agent_presets
 from neurotape.agents import settings as agents
-from neurotape.imitation import presets as imitation_presets
+from neurotape.api import MODELS
 from neurotape.imitation import settings as imitation
 from neurotape.nvm.programs.settings import InduceSettings
 from neurotape.nvm.settings import Settings as NvmSettings
 from neurotape.runs import formats
 from neurotape.runs.folder import RunFolder
 from neurotape.sequences import settings as sequences
-from neurotape.workflows.catalogue import MODELS
 
 KINDS = {"induce": InduceSettings, "nvm": NvmSettings} | {
     model: family.Settings for family in (sequences, agents, imitation) for model in family.MODELS
@@ -33,8 +32,8 @@ def stored_today(model, task):
     if model in agents.MODELS:
         return set(agent_presets.resolve(model, task, "default", {}))
     if model in imitation.MODELS:
-        return set(imitation_presets.resolve(model, task != GYM, "default", {}))
-    return set(sequences.names_for(model)) if model in sequences.MODELS else names(KINDS[model])
+        return set(imitation.resolve(model, task != GYM, "default", {}))
+    return set(MODELS[model].names) if model in MODELS else names(KINDS[model])
 
 
 def reopened(record):
@@ -44,7 +43,7 @@ def reopened(record):
 
 @pytest.mark.parametrize("model", ["induce", *MODELS])
 def test_every_setting_is_in_the_table_of_formats(model):
-    """If this fails, give the new setting a group in runs/formats.toml."""
+    """If this fails, give the new setting a group in its family's formats.toml."""
     family = formats.family_of(model)
     listed = [*family.always, *(name for group in family.groups for name in group.values)]
     assert sorted(listed) == sorted(names(KINDS[model]))

@@ -14,7 +14,7 @@ from neurotape.runs.files import exclusive
 from neurotape.runs.folder import RunFolder, TrialFolder
 from neurotape.runs.spec import Spec
 from neurotape.runs.training import train_runs
-from neurotape.workflows.studies import Study
+from neurotape.studies.study import Study
 
 OTHER = Spec("toy", "other", "default", (0,), {})
 

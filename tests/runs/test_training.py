@@ -12,9 +12,9 @@ import pytest
 from support import COMMAND, HERE, arrays_of
 
 import neurotape
-from neurotape.runs import shift
+from neurotape.api import build_learner
+from neurotape.runs import slices
 from neurotape.runs.files import exclusive
-from neurotape.workflows.catalogue import build_learner
 
 LONG = {"epochs": 12_000, "patience": 0, "hidden": 16}
 SEEDS = (0, 1)
@@ -111,14 +111,14 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(undisturbed)
 
 def test_batched_trials_as_on_a_gpu_match_lone_ones():
     run = neurotape.train("nvm", "swap", trials=2, epochs=20, **HERE)
-    trials = [shift.Trial(seed, None) for seed in SEEDS]
+    trials = [slices.Trial(seed, None) for seed in SEEDS]
     for _ in range(20):
-        outcomes = shift.work_shift(build_learner, run.spec, trials)
-        trials = [shift.Trial(outcome.seed, outcome.checkpoint) for outcome in outcomes]
+        outcomes = slices.train_slice(build_learner, run.spec, trials)
+        trials = [slices.Trial(outcome.seed, outcome.checkpoint) for outcome in outcomes]
         if all(outcome.result for outcome in outcomes):
             break
     for seed, data in trials:
-        batched = shift.restore(run.learner, data)[0].training.controller
+        batched = slices.restore(run.learner, data)[0].training.controller
         lone = run.state(seed).training.controller
         np.testing.assert_allclose(batched.readout_weight, lone.readout_weight, atol=1e-4)
 

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from neurotape.sequences import soap
+from neurotape.nn import soap
 from neurotape.sequences.learner import SequenceLearner
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks.bits import Copy

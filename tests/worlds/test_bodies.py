@@ -11,11 +11,11 @@ from scipy.spatial.transform import Rotation
 from support import ROOT
 
 from neurotape import UserError
-from neurotape.worlds.bodies import crowd, features
+from neurotape.worlds.bodies import features, physics
 from neurotape.worlds.bodies.anatomy import read_anatomy
 from neurotape.worlds.bodies.body import Body
-from neurotape.worlds.bodies.crowd import Crowd, Starts
 from neurotape.worlds.bodies.features import Poses, features_along, features_of
+from neurotape.worlds.bodies.physics import BatchedPhysics, Starts
 
 BUILT_IN = ROOT / "src" / "neurotape" / "worlds" / "bodies"
 
@@ -48,7 +48,7 @@ def test_features_ignore_where_a_motion_is_and_which_way_it_faces(angle, shift):
 
 
 def stepped(body, steps):
-    group, rng, kept = Crowd(body, 16), np.random.default_rng(0), []
+    group, rng, kept = BatchedPhysics(body, 16), np.random.default_rng(0), []
     group.start(np.arange(16), Starts.standing(body), rng)
     kept.append((group.positions, group.features, np.zeros(16, bool)))
     for _ in range(steps):
@@ -65,7 +65,7 @@ def test_a_simulation_has_the_features_of_its_own_recording_and_falls(name, monk
     same = np.arange(recorded.shape[1]) != features.TURNING  # which depends on its first value
     np.testing.assert_allclose(simulated[1:10, 3][:, same], recorded[:, same], atol=1e-9)
     assert not fallen[:5].any() and fallen.any(axis=0).all()
-    monkeypatch.setattr(crowd, "_threads", lambda: 2)
+    monkeypatch.setattr(physics, "_threads", lambda: 2)
     assert np.array_equal(next(stepped(body, 90)), positions)
 
 
@@ -165,7 +165,7 @@ def test_a_motor_that_is_weaker_one_way_stays_so():
 
 def test_delayed_controls_are_in_a_snapshot():
     body = edited_body((MOTOR, '<motor ctrlrange="-1 1" delay=".05" nsample="8"/>'))
-    first, second, rng = Crowd(body, 1), Crowd(body, 1), np.random.default_rng(0)
+    first, second, rng = BatchedPhysics(body, 1), BatchedPhysics(body, 1), np.random.default_rng(0)
     first.start(np.arange(1), Starts.standing(body), rng)
     first.step(actions := rng.normal(0, 0.3, (1, 12)))
     second.restore(first.snapshot())

@@ -7,8 +7,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from neurotape import UserError
+from neurotape.agents import first_person
 from neurotape.agents.settings import FIRST_PERSON
-from neurotape.workflows import first_person_runs
 from neurotape.worlds.first_person.catalogue import TASKS, scripted_rewards
 from neurotape.worlds.layout import Layout
 
@@ -98,7 +98,7 @@ def test_the_latent_test_comes_after_a_window_and_shows_nothing_of_its_answer():
 def test_each_task_is_a_gymnasium_environment(name):
     environment = gymnasium.make(f"neurotape.envs:neurotape/{name}-v0", render_mode="rgb_array")
     check_env(environment.unwrapped)
-    assert Layout.of(environment) == first_person_runs.layout(32)
+    assert Layout.of(environment) == first_person.layout(32)
     environment.reset(seed=0)
     steps = 1
     while not any(environment.step(3)[2:4]):

@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, PyTree
 
-from neurotape.agents.networks import Vector
-from neurotape.agents.senses import Encoder, Encoding, Percept
-from neurotape.agents.unrolling import unroll
+from neurotape.agents.senses import Encoder, Encoding, TimeStep
+from neurotape.nn.mlp import Vector
+from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Action, Actions, Parameters, Scalar
 
 
-class Verdict(NamedTuple):
+class PolicyOutput(NamedTuple):
     policy: Parameters
     value: Scalar
 
@@ -38,8 +38,8 @@ def marked(tree: PyTree, mark: bool) -> PyTree:
 
 
 class Agent(eqx.Module):
-    """A step is `think`, `judge` and `commit`. Only the first and last depend on the past, so a
-    replay runs the encoder and `judge` on all of its steps at once."""
+    """A step is `core_step`, `heads` and `commit`. Only the first and last depend on the past, so a
+    replay runs the encoder and `heads` on all of its steps at once."""
 
     encoder: eqx.AbstractVar[Encoder]
     noise_size: eqx.AbstractVar[int]
@@ -55,43 +55,45 @@ class Agent(eqx.Module):
     def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Any]:
         """The state before acting, and the thought to act on. The noise is standard normal."""
 
-    def think(
+    def core_step(
         self, state: Any, encoded: Encoding, first: Bool[Array, ""], noise: Vector
     ) -> tuple[Any, Any]:
         """The same, after forgetting everything if an episode begins."""
         return self.perceive(where(first, self.initial_state(), state), encoded, noise)
 
     @abstractmethod
-    def judge(self, thought: Any) -> Verdict: ...
+    def heads(self, thought: Any) -> PolicyOutput: ...
 
     def commit(self, state: Any, thought: Any, encoded_action: Vector) -> tuple[Any, Any]:
         """The state after acting, and the decision's record."""
         return state, ()
 
     def replay(
-        self, start: Any, percepts: Percept, decisions: Decision, kept: Callable[[Any], Any]
+        self, start: Any, timesteps: TimeStep, decisions: Decision, kept: Callable[[Any], Any]
     ) -> Any:
         """What is `kept` of a window's thoughts, from its first state, which is a constant."""
 
         def step(agent: Agent, state: Any, given: tuple[Any, Any]) -> tuple[Any, Any]:
             (first, noise, action, signature, feedback), code = given
-            state, thought = agent.think(state, Encoding(signature, code, feedback), first, noise)
+            state, thought = agent.core_step(
+                state, Encoding(signature, code, feedback), first, noise
+            )
             return agent.commit(state, thought, action)[0], kept(thought)
 
-        _, code, feedback = jax.vmap(self.encoder)(percepts)
+        _, code, feedback = jax.vmap(self.encoder)(timesteps)
         actions = jax.vmap(self.actions.encode)(decisions.action)
-        constants = (percepts.first, decisions.noise, actions, decisions.signature, feedback)
+        constants = (timesteps.first, decisions.noise, actions, decisions.signature, feedback)
         return unroll(step, self, start, constants, code)
 
-    def verdicts(self, start: Any, percepts: Percept, decisions: Decision) -> Verdict:
+    def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
         """Over a window."""
         thoughts = self.replay(
-            start, percepts, decisions, lambda own: own._replace(read_weights=None)
+            start, timesteps, decisions, lambda own: own._replace(read_weights=None)
         )
-        return jax.vmap(self.judge)(thoughts)
+        return jax.vmap(self.heads)(thoughts)
 
     def prediction_loss(
-        self, start: Any, percepts: Percept, decisions: Decision, returns: Vector
+        self, start: Any, timesteps: TimeStep, decisions: Decision, returns: Vector
     ) -> Scalar:
         """The mean over a window, for an agent with a predictor."""
         return jnp.zeros(())

@@ -6,29 +6,21 @@ import equinox as eqx
 import jax
 from jaxtyping import PRNGKeyArray
 
-from neurotape.agents.agent import Agent, Verdict
-from neurotape.agents.networks import (
-    Actor,
-    Mlp,
-    Products,
-    Vector,
-    joined,
-    linear,
-    make_lstm,
-    slow_to_forget,
-)
+from neurotape.agents.agent import Agent, PolicyOutput
+from neurotape.agents.networks import Actor, Products, make_lstm, slow_to_forget
 from neurotape.agents.reader import Reader, Reading, RowShape
 from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
 from neurotape.memory import episodic
 from neurotape.memory.dnc import DncMemory
 from neurotape.memory.products import Weights
-from neurotape.sequences.cell import Cell, CellState
-from neurotape.sequences.controllers import ControllerState, Lstm
+from neurotape.nn.cell import Cell, CellState
+from neurotape.nn.controllers import ControllerState, Lstm
+from neurotape.nn.mlp import Mlp, Vector, joined, linear
 from neurotape.worlds.world import Spaces
 
 
-class Thought(NamedTuple):
+class Features(NamedTuple):
     features: Vector
     read_weights: Weights | None = None
 
@@ -45,9 +37,9 @@ class LstmCore(eqx.Module):
     def initial_state(self) -> ControllerState:
         return self.lstm.initial_state()
 
-    def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Thought]:
+    def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Features]:
         state, hidden = self.lstm(state, joined(*x))
-        return state, Thought(hidden)
+        return state, Features(hidden)
 
 
 class MemoryCoreState(NamedTuple):
@@ -79,7 +71,7 @@ class MemoryCore(eqx.Module):
         memory = episodic.Episodes.empty(self.reader.rows, self.reader.row.width)
         return MemoryCoreState(self.lstm.initial_state(), self.reader.nothing(), memory)
 
-    def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Thought]:
+    def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Features]:
         lstm, hidden = self.lstm(state.lstm, joined(*x, state.reading.values))
         if self.shortcuts:
             row = joined(x.signature, self.writer(joined(*x)), x.feedback)
@@ -91,7 +83,7 @@ class MemoryCore(eqx.Module):
         memory = episodic.write(memory, row, None, evicted)
         features = joined(hidden, reading.values) if self.shortcuts else hidden
         after = MemoryCoreState(lstm, reading.after_write(evicted), memory)
-        return after, Thought(features, reading.weights)
+        return after, Features(features, reading.weights)
 
 
 @final
@@ -120,9 +112,9 @@ class DncCore(eqx.Module):
     def initial_state(self) -> CellState:
         return self.cell.initial_state(self.rows)
 
-    def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Thought]:
+    def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Features]:
         state, output = self.cell(state, joined(*x))
-        return state, Thought(output, state.memory.read_weights)
+        return state, Features(output, state.memory.read_weights)
 
 
 CORES = {"rl-lstm": LstmCore, "rl-mem": MemoryCore, "rl-dnc": DncCore}
@@ -151,10 +143,10 @@ class Baseline(Agent):
     def initial_state(self) -> Any:
         return self.core.initial_state()
 
-    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Thought]:
+    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Features]:
         state, thought = self.core(state, encoded)
         return state, thought._replace(features=joined(*encoded, thought.features))
 
-    def judge(self, thought: Thought) -> Verdict:
+    def heads(self, thought: Features) -> PolicyOutput:
         features = self.products(thought.features)
-        return Verdict(self.actor(features), self.critic(features)[0])
+        return PolicyOutput(self.actor(features), self.critic(features)[0])

@@ -10,10 +10,10 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from neurotape import blocks
 from neurotape.agents import acting
-from neurotape.agents.acting import Situation, Step, Window
+from neurotape.agents.acting import RolloutState, Step, Trajectory
 from neurotape.agents.agent import Agent
-from neurotape.agents.senses import Percept
-from neurotape.agents.unrolling import for_acting
+from neurotape.agents.senses import TimeStep
+from neurotape.nn.unroll import for_acting
 from neurotape.rl import noise
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
@@ -33,11 +33,11 @@ class Collector(Protocol):
 
     spaces: Spaces
 
-    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation: ...
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> RolloutState: ...
 
     def collect(
-        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
-    ) -> tuple[Situation, Window]: ...
+        self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
+    ) -> tuple[RolloutState, Trajectory]: ...
 
     def close(self) -> None:
         """Release the environments until the next `collect`."""
@@ -48,12 +48,12 @@ class Compiled:
         self.world, self.spaces = world, world.spaces
         self._count, self._collect = environments, blocks.jit(partial(_collect, length=window))
 
-    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> RolloutState:
         return _begin(agent, self.world, jax.random.split(key, self._count))
 
     def collect(
-        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
-    ) -> tuple[Situation, Window]:
+        self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
+    ) -> tuple[RolloutState, Trajectory]:
         return self._collect(agent, self.world, now, seed, np.float32(temperature))
 
     def close(self) -> None:
@@ -61,15 +61,15 @@ class Compiled:
 
 
 def _collect(
-    agent: Agent, world: World, now: Situation, seed: noise.Seed, temperature: Any, length: int
-) -> tuple[Situation, Window]:
+    agent: Agent, world: World, now: RolloutState, seed: noise.Seed, temperature: Any, length: int
+) -> tuple[RolloutState, Trajectory]:
     agent = for_acting(agent)
 
-    def of_one(index: Any) -> tuple[Situation, Window]:
+    def of_one(index: Any) -> tuple[RolloutState, Trajectory]:
         own = jax.tree.map(lambda leaf: leaf[index], now)
         return acting.collect(agent, world, own, noise.derive(seed, index), length, temperature)
 
-    per_block = jax.lax.map(jax.vmap(of_one), in_blocks(jnp.arange(len(now.percept.first))))
+    per_block = jax.lax.map(jax.vmap(of_one), in_blocks(jnp.arange(len(now.timestep.first))))
     return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)
 
 
@@ -79,14 +79,14 @@ _values = jax.jit(jax.vmap(acting.value_of, (None, 0, 0)))
 
 @jax.jit
 def _decide(
-    agent: Agent, state: Any, percepts: Percept, seed: noise.Seed, time: Any, temperature: Any
+    agent: Agent, state: Any, timesteps: TimeStep, seed: noise.Seed, time: Any, temperature: Any
 ) -> Any:
-    def of_one(state: Any, percept: Percept, index: Any) -> Any:
+    def of_one(state: Any, timestep: TimeStep, index: Any) -> Any:
         own = noise.derive(noise.derive(seed, time), index)
-        state, decision, _ = acting.decide(agent, state, percept, own, temperature)
+        state, decision, _ = acting.decide(agent, state, timestep, own, temperature)
         return state, (decision, agent.actions.encode(decision.action))
 
-    return jax.vmap(of_one)(state, percepts, jnp.arange(len(percepts.first)))
+    return jax.vmap(of_one)(state, timesteps, jnp.arange(len(timesteps.first)))
 
 
 class Gym:
@@ -99,7 +99,7 @@ class Gym:
     def close(self) -> None:
         self._environments.close()
 
-    def begin(self, agent: Agent, key: PRNGKeyArray) -> Situation:
+    def begin(self, agent: Agent, key: PRNGKeyArray) -> RolloutState:
         """The observations are blank until `collect` starts the environments."""
         spaces = self.spaces
         blank = Observation(
@@ -111,18 +111,18 @@ class Gym:
         one = agent.initial_state(), acting.beginning(blank, spaces)
         action = jax.eval_shape(acting.decide, agent, *one, jnp.zeros(2, jnp.uint32), 1.0)[1].action
         seeds = jax.random.randint(key, (self._count,), 0, 2**31 - 1)
-        return Situation(
+        return RolloutState(
             Progress.unstarted(seeds, action), *jax.vmap(lambda: one, axis_size=self._count)()
         )
 
     def collect(
-        self, agent: Agent, now: Situation, seed: noise.Seed, temperature: float
-    ) -> tuple[Situation, Window]:
+        self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
+    ) -> tuple[RolloutState, Trajectory]:
         agent, state = jax.device_put((agent, now.agent))
-        percept, steps = self._restore(now._replace(percept=jax.device_get(now.percept))), []
+        timestep, steps = self._restore(now._replace(timestep=jax.device_get(now.timestep))), []
         for time in range(self._window):
             state, made = _decide(
-                agent, state, percept, seed, np.int32(time), np.float32(temperature)
+                agent, state, timestep, seed, np.int32(time), np.float32(temperature)
             )
             decision, encoded = jax.tree.map(np.asarray, made)
             outcome, seen = self._environments.step(decision.action)
@@ -132,17 +132,17 @@ class Gym:
             )
             final_value: Any = np.zeros(self._count, np.float32)
             if cut_short.any():
-                last = Percept(outcome.observation, encoded, outcome.reward, ended & False)
+                last = TimeStep(outcome.observation, encoded, outcome.reward, ended & False)
                 final_value = np.where(cut_short, _values(agent, state, last), final_value)
-            steps.append(Step(percept, decision, outcome.reward, ended, final_value))
-            percept = Percept(seen, encoded * ~ended[:, None], outcome.reward * ~ended, ended)
+            steps.append(Step(timestep, decision, outcome.reward, ended, final_value))
+            timestep = TimeStep(seen, encoded * ~ended[:, None], outcome.reward * ~ended, ended)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *steps)
-        window = Window(now.agent, stacked, _values(agent, state, percept))
-        return Situation(self._environments.progress, state, percept), window
+        window = Trajectory(now.agent, stacked, _values(agent, state, timestep))
+        return RolloutState(self._environments.progress, state, timestep), window
 
-    def _restore(self, now: Situation) -> Percept:
+    def _restore(self, now: RolloutState) -> TimeStep:
         """An environment that does not come back as it was starts a new episode."""
-        environments, before = self._environments, now.percept
+        environments, before = self._environments, now.timestep
         seen = environments.restore(now.world)
         pairs = zip(jax.tree.leaves(seen), jax.tree.leaves(before.observation), strict=True)
         changed = np.any(
@@ -152,6 +152,6 @@ class Gym:
             environments.restart(int(index))
         first: Any = environments.lengths == 0
         seen = environments.observe()
-        return Percept(
+        return TimeStep(
             seen, before.last_action * ~first[:, None], before.last_reward * ~first, first
         )

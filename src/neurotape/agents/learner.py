@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt32
 
-from neurotape.agents.acting import Situation, Window
+from neurotape.agents.acting import RolloutState, Trajectory
 from neurotape.agents.agent import Agent
 from neurotape.agents.baselines import Baseline
 from neurotape.agents.collectors import Collector
@@ -27,7 +27,7 @@ ENOUGH_CUT_OFF = 16  # episodes, after which an evaluation plays no further roun
 
 class State(NamedTuple):
     training: Training
-    situation: Situation
+    rollout: RolloutState
     entropy: UInt32[Array, " 2"]  # with the count of windows, it seeds each one
     earned: Float[Array, " environments"]  # so far in each episode
 
@@ -57,11 +57,11 @@ def _seeds(entropy: Any, number: int) -> Any:
 
 
 def _tally(
-    sums: np.ndarray, window: Window, amounts: Float[ArrayLike, "environments time"]
+    sums: np.ndarray, window: Trajectory, amounts: Float[ArrayLike, "environments time"]
 ) -> tuple[np.ndarray, list[tuple[int, float]]]:
     """The episodes' sums so far after the window, and each ended one's environment and total."""
     sums, finished = np.array(sums), list[tuple[int, float]]()
-    columns = (window.steps.percept.first, amounts, window.steps.ended)
+    columns = (window.steps.timestep.first, amounts, window.steps.ended)
     for first, amount, ended in zip(*(np.asarray(each).T for each in columns), strict=True):
         sums[first] = 0
         sums += amount
@@ -95,20 +95,20 @@ class AgentLearner:
     def _init(self, key: PRNGKeyArray) -> State:
         for_agent, for_worlds, for_windows = jax.random.split(key, 3)
         agent, earned = self._make_agent(for_agent), jnp.zeros(self.settings.environments)
-        situation, entropy = (
+        rollout, entropy = (
             self.collector.begin(agent, for_worlds),
             jax.random.key_data(for_windows),
         )
-        return State(self.trainer.init(agent), situation, entropy, earned)
+        return State(self.trainer.init(agent), rollout, entropy, earned)
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
-        settings, training, situation = self.settings, state.training, state.situation
+        settings, training, rollout = self.settings, state.training, state.rollout
         earned, returns = np.asarray(state.earned), list[float]()
         chunk = self.trainer.chunk_from(int(training.windows))
         for number in chunk:
             training = self.trainer.refreshed(training, number)
             for_acting, for_learning = _seeds(state.entropy, number)
-            situation, window = self.collector.collect(training.agent, situation, for_acting, 1.0)
+            rollout, window = self.collector.collect(training.agent, rollout, for_acting, 1.0)
             training, losses, predicted = self.trainer.learn(training, window, for_learning)
             earned, finished = _tally(earned, window, window.steps.reward)
             returns += [return_ for _, return_ in finished]
@@ -125,7 +125,7 @@ class AgentLearner:
             "skipped": training.skipped,
             "done": chunk.stop == self.trainer.total_windows or reached,
         }
-        state = State(training, situation, state.entropy, earned)  # type: ignore[arg-type]
+        state = State(training, rollout, state.entropy, earned)  # type: ignore[arg-type]
         return state, {name: np.asarray(value) for name, value in metrics.items()}
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
@@ -141,14 +141,14 @@ def _played(
 
     With the same number from each, short episodes count no more than long ones.
     """
-    situation, steps = collector.begin(agent, key), 0
-    earned, lengths = np.zeros((2, len(situation.percept.first)))
+    rollout, steps = collector.begin(agent, key), 0
+    earned, lengths = np.zeros((2, len(rollout.timestep.first)))
     episodes: list[list[tuple[float, bool]]] = [[] for _ in earned]
     while (complete := min(map(len, episodes))) < rounds:
         if sum(cut for played in episodes for _, cut in played[:complete]) >= ENOUGH_CUT_OFF:
             break
         seed = _seeds(jax.random.key_data(key), steps)[0]
-        situation, window = collector.collect(agent, situation, seed, temperature)
+        rollout, window = collector.collect(agent, rollout, seed, temperature)
         earned, returns = _tally(earned, window, window.steps.reward)
         lengths, durations = _tally(lengths, window, np.ones(window.steps.reward.shape))
         steps += window.steps.reward.shape[1]

@@ -7,17 +7,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
-from neurotape.agents.agent import Agent, Decision, Verdict, marked, where
-from neurotape.agents.networks import Actor, Mlp, Products, Vector, joined, make_lstm
+from neurotape.agents.agent import Agent, Decision, PolicyOutput, marked, where
+from neurotape.agents.networks import Actor, Products, make_lstm
 from neurotape.agents.predictor import Normal, Predictor
 from neurotape.agents.reader import Reader, Reading, RowShape
-from neurotape.agents.senses import Encoder, Encoding, Percept, feedback_size
+from neurotape.agents.senses import Encoder, Encoding, TimeStep, feedback_size
 from neurotape.agents.settings import Settings
-from neurotape.agents.unrolling import unroll
 from neurotape.memory import episodic
 from neurotape.memory.products import Weights
+from neurotape.nn.controllers import ControllerState, Lstm
+from neurotape.nn.mlp import Mlp, Vector, joined
+from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Parameters, Scalar
-from neurotape.sequences.controllers import ControllerState, Lstm
 from neurotape.worlds.world import Spaces
 
 
@@ -147,12 +148,12 @@ class Merlin(Agent):
         weights = jnp.concatenate([policy.reading.weights, past.reading.weights])
         return state._replace(policy=policy), Belief(prior, posterior, z, row, features, weights)
 
-    def judge(self, thought: Belief) -> Verdict:
+    def heads(self, thought: Belief) -> PolicyOutput:
         policy, value = self.policy(thought.features)
         if value is not None:
-            return Verdict(policy, value)
+            return PolicyOutput(policy, value)
         value = self.predictor.value(thought.z, self.actions.normalised(policy))
-        return Verdict(policy, jax.lax.stop_gradient(value))  # `prediction_loss` trains it
+        return PolicyOutput(policy, jax.lax.stop_gradient(value))  # `prediction_loss` trains it
 
     def commit(
         self, state: MerlinState, thought: Belief, encoded_action: Vector
@@ -165,10 +166,12 @@ class Merlin(Agent):
         controllers = predictor.following(entry), state.policy.following(entry)
         return MerlinState(*controllers, self._written(memory, entry)), entry
 
-    def verdicts(self, start: MerlinState, percepts: Percept, decisions: Decision) -> Verdict:
+    def policy_outputs(
+        self, start: MerlinState, timesteps: TimeStep, decisions: Decision
+    ) -> PolicyOutput:
         """Behind the gradient stop, the rows as they were written are all that the policy needs."""
         if not self.settings.gradient_stop:
-            return super().verdicts(start, percepts, decisions)
+            return super().policy_outputs(start, timesteps, decisions)
 
         def step(agent: Merlin, state: Any, given: Any) -> tuple[Any, Vector]:
             (first, entry), _ = given
@@ -176,28 +179,28 @@ class Merlin(Agent):
             after, features = agent._consult(before, entry.row, memory)
             return (after.following(entry), agent._written(memory, entry)), features
 
-        features = unroll(step, self, start[1:], (percepts.first, decisions.record), ())
+        features = unroll(step, self, start[1:], (timesteps.first, decisions.record), ())
         policies, values = jax.vmap(self.policy)(features)
-        return Verdict(policies, decisions.value if values is None else values)
+        return PolicyOutput(policies, decisions.value if values is None else values)
 
     def prediction_loss(
-        self, start: MerlinState, percepts: Percept, decisions: Decision, returns: Vector
+        self, start: MerlinState, timesteps: TimeStep, decisions: Decision, returns: Vector
     ) -> Scalar:
         def kept(own: Belief) -> Belief:
             features = jax.lax.stop_gradient(own.features)
             return own._replace(features=features, read_weights=None)
 
-        thoughts = self.replay(start, percepts, decisions, kept)
-        return jax.vmap(self._free_energy)(thoughts, percepts, decisions.action, returns).mean()
+        thoughts = self.replay(start, timesteps, decisions, kept)
+        return jax.vmap(self._free_energy)(thoughts, timesteps, decisions.action, returns).mean()
 
     def _free_energy(
-        self, thought: Belief, percept: Percept, action: Array, return_: Scalar
+        self, thought: Belief, timestep: TimeStep, action: Array, return_: Scalar
     ) -> Scalar:
         """KL(q ‖ p), and the errors of the decoders, per pixel."""
         settings, predictor, z = self.settings, self.predictor, thought.z
         loss = thought.posterior.divergence_from(thought.prior)
         if settings.reconstruction:
-            of_observation, of_feedback = predictor.decoder.errors(z, percept)
+            of_observation, of_feedback = predictor.decoder.errors(z, timestep)
             loss += settings.observation_weight * of_observation
             loss += settings.action_weight * of_feedback
         weight = settings.return_weight

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
-from neurotape.agents.senses import Percept
+from neurotape.agents.senses import TimeStep
 from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.worlds.layout import Layout
 
@@ -35,12 +35,12 @@ class Player:
         gives it in `info` or by `action_masks()`.
         """
         seen = jax.tree.map(lambda batch: batch[0], self._layout.observe_given(observation, mask))
-        percept = acting.beginning(seen, self._layout.spaces)
+        timestep = acting.beginning(seen, self._layout.spaces)
         if self._last is not None:
-            percept = Percept(seen, self._last, np.float32(reward).reshape(()), np.False_)
+            timestep = TimeStep(seen, self._last, np.float32(reward).reshape(()), np.False_)
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)
         self._state, decision, _ = _decide(
-            self.agent, self._state, percept, seed, self._temperature
+            self.agent, self._state, timestep, seed, self._temperature
         )
         self._last = self.agent.actions.encode(decision.action)
         return self._layout.act(np.asarray(decision.action)[None])[0]

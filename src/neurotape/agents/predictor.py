@@ -7,12 +7,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from neurotape.agents.networks import Mlp, Vector, joined, make_lstm
+from neurotape.agents.networks import make_lstm
 from neurotape.agents.reader import Reader, RowShape
 from neurotape.agents.senses import Decoder
 from neurotape.agents.settings import Settings
+from neurotape.nn.controllers import Lstm
+from neurotape.nn.mlp import Mlp, Vector, joined
 from neurotape.rl.actions import Parameters, Scalar
-from neurotape.sequences.controllers import Lstm
 from neurotape.worlds.world import Spaces
 
 _ADVANTAGE_UNITS = 50

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
-from neurotape.agents.senses import Percept
+from neurotape.agents.senses import TimeStep
 from neurotape.rl.actions import Scalar
 from neurotape.worlds.first_person.goal_maze import GoalMaze
 from neurotape.worlds.first_person.task import distance
@@ -23,20 +23,20 @@ _FAR = 1.5  # cells; from there the goal covers under 1% of the view
 
 def predicted_return(agent: Agent, thought: Any) -> Scalar:
     """MERLIN's return decoder, or another agent's critic."""
-    verdict = agent.judge(thought)
+    output = agent.heads(thought)
     if isinstance(agent, Merlin):
-        return agent.predictor.value(thought.z, agent.actions.normalised(verdict.policy))
-    return verdict.value
+        return agent.predictor.value(thought.z, agent.actions.normalised(output.policy))
+    return output.value
 
 
-def saliency(agent: Agent, state: Any, percept: Percept) -> Float[Array, "height width"]:
+def saliency(agent: Agent, state: Any, timestep: TimeStep) -> Float[Array, "height width"]:
     """The squared gradient of the predicted return, at each pixel of the first image."""
 
     def of_image(image: Array) -> Scalar:
-        seen = percept._replace(observation=percept.observation._replace(images=(image,)))
-        return predicted_return(agent, acting.thought_of(agent, state, seen))
+        seen = timestep._replace(observation=timestep.observation._replace(images=(image,)))
+        return predicted_return(agent, acting.features_of(agent, state, seen))
 
-    image = jnp.moveaxis(planes_of(percept.observation.images[0]), 0, -1).astype(float)
+    image = jnp.moveaxis(planes_of(timestep.observation.images[0]), 0, -1).astype(float)
     return jnp.sum(jax.grad(of_image)(image) ** 2, axis=2)
 
 
@@ -47,10 +47,10 @@ def _with_and_without(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> tuple
         outside = state.facts._replace(goal=jnp.full(2, -99.0))
         erased = maze.observe(state._replace(facts=outside))
         far = distance(state.facts.goal, state.body.place) > _FAR
-        think = partial(acting.thought_of, agent, agent.initial_state())
+        core_step = partial(acting.features_of, agent, agent.initial_state())
         noises = jax.random.normal(jax.random.fold_in(key, 1), (2, agent.noise_size))
         pairs = zip((seen, erased), noises, strict=True)
-        both = [think(acting.beginning(each, maze.spaces), noise).z for each, noise in pairs]
+        both = [core_step(acting.beginning(each, maze.spaces), noise).z for each, noise in pairs]
         return jnp.stack(both), far & jnp.any(seen.images[0] != erased.images[0])
 
     return jax.lax.map(of_start, jax.random.split(key, _STARTS), batch_size=_BATCH)

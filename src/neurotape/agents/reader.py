@@ -7,11 +7,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
 from neurotape.memory import episodic
 from neurotape.memory.addressing import content_scores
 from neurotape.memory.products import Matrix, Weights, read
+from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl.actions import Scalar
 
 _MODES = 4  # by content and age; or from the last read to an older row, the same, or a newer one

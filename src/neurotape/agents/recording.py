@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from neurotape.agents import acting
-from neurotape.agents.acting import Situation, Step
+from neurotape.agents.acting import RolloutState, Step
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
 from neurotape.memory import episodic
@@ -25,7 +25,7 @@ class Moment(NamedTuple):
     noted: Any
 
 
-def _written(agent: Agent, now: Situation, after: Situation, step: Step, thought: Any) -> Any:
+def _written(agent: Agent, now: RolloutState, after: RolloutState, step: Step, thought: Any) -> Any:
     memory = getattr(after.agent, "memory", None)
     if isinstance(agent, Merlin):
         return step.decision.record.evicted if agent.settings.memory else None
@@ -35,10 +35,10 @@ def _written(agent: Agent, now: Situation, after: Situation, step: Step, thought
 
 
 def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Callable[..., Any]) -> Moment:
-    """Over time. `note(agent, situation, thought)` adds to each moment."""
+    """Over time. `note(agent, rollout, thought)` adds to each moment."""
 
     def play(agent: Agent, own: World) -> Moment:
-        def step(now: Situation, time: Array) -> tuple[Situation, Moment]:
+        def step(now: RolloutState, time: Array) -> tuple[RolloutState, Moment]:
             seed = noise.derive(jax.random.key_data(key), time + 100)
             after, taken, thought = acting.take_step(agent, own, now, seed, 1.0)
             written = _written(agent, now, after, taken, thought)

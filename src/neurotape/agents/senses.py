@@ -8,11 +8,11 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
-from neurotape.agents.networks import Vector, joined, linear
 from neurotape.agents.settings import Settings
 from neurotape.agents.signature import Signer, hues
 from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_chroma
 from neurotape.errors import UserError
+from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl import noise
 from neurotape.rl.actions import Choices, Scalar
 from neurotape.worlds.world import Observation, Spaces
@@ -20,7 +20,7 @@ from neurotape.worlds.world import Observation, Spaces
 _REWARD_INPUTS = 2
 
 
-class Percept(NamedTuple):
+class TimeStep(NamedTuple):
     observation: Observation
     last_action: Float[Array, " encoded"]  # zeros, like the reward, when an episode begins
     last_reward: Scalar
@@ -77,17 +77,17 @@ class Encoder(eqx.Module):
         codes = settings.embedding * (len(channels) + bool(plain))
         self.size = self.signature_size + codes + feedback_size(spaces)
 
-    def __call__(self, percept: Percept) -> Encoding:
+    def __call__(self, timestep: TimeStep) -> Encoding:
         """Only `contrast` trains the signatures."""
-        images = [resized(image, self.side) for image in percept.observation.images]
+        images = [resized(image, self.side) for image in timestep.observation.images]
         codes = [encoder(image) for encoder, image in zip(self.images, images, strict=True)]
         if self.plain:
-            codes.append(jnp.tanh(self.plain(_plain(percept.observation, self.spaces))))
+            codes.append(jnp.tanh(self.plain(_plain(timestep.observation, self.spaces))))
         signatures = joined(
             *(sign(image) for sign, image in zip(self.signers, images, strict=False)),
             *(hues(image, self.hues) for image in images if self.hues),
         )
-        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), percept.feedback)
+        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), timestep.feedback)
 
     def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
         """Of a batch of unrelated observations."""
@@ -114,9 +114,9 @@ class Decoder(eqx.Module):
     def pixels(self) -> int:
         return sum(self.side**2 * shape[-1] for shape in self.spaces.images)
 
-    def errors(self, z: Vector, percept: Percept) -> tuple[Scalar, Scalar]:
+    def errors(self, z: Vector, timestep: TimeStep) -> tuple[Scalar, Scalar]:
         """The negative log likelihoods of the observation, and of the last action and reward."""
-        spaces, seen, width = self.spaces, percept.observation, self.spaces.actions.width
+        spaces, seen, width = self.spaces, timestep.observation, self.spaces.actions.width
         ends = [width, feedback_size(spaces), feedback_size(spaces) + spaces.reals]
         action, reward, reals, categories = jnp.split(self.plain(z), ends)
         error = optax.l2_loss(reals, seen.reals).sum()
@@ -125,5 +125,5 @@ class Decoder(eqx.Module):
         for decoder, image in zip(self.images, seen.images, strict=True):
             wanted = with_chroma(resized(image, self.side), decoder.chroma)
             error += optax.sigmoid_binary_cross_entropy(decoder(z), wanted).sum()
-        of_reward = optax.l2_loss(reward, percept.feedback[width:]).sum()
-        return error, spaces.actions.error(action, percept.last_action) + of_reward
+        of_reward = optax.l2_loss(reward, timestep.feedback[width:]).sum()
+        return error, spaces.actions.error(action, timestep.last_action) + of_reward

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Integer, PRNGKeyArray
 
-from neurotape.agents.networks import Vector, linear
 from neurotape.agents.settings import Settings
 from neurotape.agents.vision import Image, resized
+from neurotape.nn.mlp import Vector, linear
 from neurotape.rl import noise
 from neurotape.rl.actions import Scalar
 from neurotape.worlds.warping import warp

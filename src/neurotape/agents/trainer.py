@@ -10,7 +10,7 @@ import optax
 from jaxtyping import Array, Int, PyTree
 
 from neurotape import blocks
-from neurotape.agents.acting import Window
+from neurotape.agents.acting import Trajectory
 from neurotape.agents.agent import Agent, where
 from neurotape.agents.collectors import in_blocks
 from neurotape.agents.objective import (
@@ -22,10 +22,10 @@ from neurotape.agents.objective import (
     total,
 )
 from neurotape.agents.settings import Settings
+from neurotape.nn.soap import refresh, scale_by_soap
 from neurotape.rl import noise
 from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
-from neurotape.sequences.soap import refresh, scale_by_soap
 
 _CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told apart
 _REFRESH_UPDATES = 40  # between refreshes of SOAP's eigenbases
@@ -90,7 +90,7 @@ class Trainer:
         return training._replace(optimizers=refresh(training.optimizers)) if due else training
 
     def _learn(
-        self, training: Training, windows: Window, seed: noise.Seed
+        self, training: Training, windows: Trajectory, seed: noise.Seed
     ) -> tuple[Training, Losses, Scalar]:
         """With each policy update's losses, and the predictor's."""
         settings, steps = self.settings, windows.steps
@@ -122,7 +122,7 @@ class Trainer:
     def _teach_policy(
         self, training: Training, data: Any, chosen: Chosen
     ) -> tuple[Training, Losses]:
-        def loss(agent: Agent, window: Window, targets: Targets) -> tuple[Scalar, Losses]:
+        def loss(agent: Agent, window: Trajectory, targets: Targets) -> tuple[Scalar, Losses]:
             losses = losses_of(agent, window, targets, self.settings)
             return total(losses, self.settings.entropy * self._cooling(training)), losses
 
@@ -132,7 +132,7 @@ class Trainer:
     def _teach_predictor(
         self, training: Training, data: Any, chosen: Chosen, seed: noise.Seed
     ) -> tuple[Training, Scalar]:
-        agent, seen = training.agent, data[0].steps.percept.observation
+        agent, seen = training.agent, data[0].steps.timestep.observation
         gradients, loss = _mean_gradient(
             lambda *given: (prediction_loss(*given),) * 2, agent, "predictor", data, chosen
         )

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from neurotape.agents.networks import Mlp, Vector, linear
 from neurotape.agents.settings import Settings
+from neurotape.nn.mlp import Mlp, Vector, linear
 from neurotape.worlds.world import Pixels, planes_of
 
 Image = Float[Array, "channels side side"]

@@ -9,7 +9,7 @@ from neurotape.cli.printing import print_json
 from neurotape.errors import NoAnswerError, UserError
 
 if TYPE_CHECKING:
-    from neurotape.workflows.computer import Result
+    from neurotape.nvm.assembly.computer import Result
 
 
 def _repeated(help: str, **more: Any) -> Parameter:
@@ -45,7 +45,7 @@ def asm(
     preloaded = _by_address(cell, "--cell"), _by_address(bind, "--bind")
     if input is not None and not guess and start is None:
         _ask_its_run(files[0], input)
-    from neurotape.workflows.computer import Computer, NoOutputError, ProgramError
+    from neurotape.nvm.assembly.computer import Computer, NoOutputError, ProgramError
 
     named = [*first, *(name for own in preloaded for row in own.values() for name in row)]
     settings = flags.given(heap=heap, stack=stack, neurons=neurons, noise=noise, seed=seed)
@@ -77,7 +77,7 @@ def asm(
 def _ask_its_run(file: Path, text: str) -> None:
     """An induced program has no answer where its run has none: only the run knows its rivals."""
     if file.name == "program.nvm" and file.with_name("run.json").exists():
-        from neurotape.workflows.opening import load
+        from neurotape.api import load
 
         try:
             load(file.parent)(text)

@@ -34,7 +34,7 @@ def evaluate(
     as_json: flags.Json = False,
 ) -> None:
     """Score a run on fresh episodes. Task options override the run's."""
-    from neurotape.workflows.opening import load
+    from neurotape.api import load
 
     chosen = flags.given(
         length=length,

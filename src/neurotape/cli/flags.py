@@ -1,13 +1,14 @@
 """Options that several commands share."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
-from cyclopts import Parameter
+import msgspec
+from cyclopts import Parameter, Token
 
 from neurotape.errors import UserError
 from neurotape.options import read_toml
@@ -43,16 +44,23 @@ def _bare(kind: Any) -> Any:
     return get_args(kind)[0] if get_origin(kind) is Annotated else kind
 
 
+def _from_json(_: Any, tokens: Sequence[Token]) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(tokens[-1].value, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise ValueError(f"{error}. Write a JSON object, such as '{{\"length\": 50}}'.") from None
+
+
+def _flag(kind: Any, help: str, group: str | None = "Settings") -> Any:
+    if get_origin(kind) is dict:  # one argument, which cyclopts would take key by key
+        return Annotated[str | None, Parameter(help=help, group=group, converter=_from_json)]
+    return Annotated[kind | None, Parameter(help=help, group=group, negative_iterable=())]
+
+
 def overrides_of(settings: type, names: Collection[str] | None = None) -> Any:
     """Settings as flags that default to None, since the real defaults depend on task and preset."""
     fields = [
-        (
-            field.name,
-            Annotated[
-                _bare(field.type) | None, Parameter(help=field.metadata["help"], group="Settings")
-            ],
-            None,
-        )
+        (field.name, _flag(_bare(field.type), field.metadata["help"]), None)
         for field in dataclasses.fields(settings)
         if names is None or field.name in names
     ]

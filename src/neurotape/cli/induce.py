@@ -23,6 +23,6 @@ def induce(
 ) -> int:
     """Learn a readable program that works at any length. Exits 1 if none fits."""
     chosen = flags.given(where, settings, config=config, out=out, seed=seed, trials=trials)
-    from neurotape.workflows import induction
+    from neurotape.nvm.programs import induction
 
     return print_summary(induction.induce(task, **chosen).summary(), as_json=as_json)

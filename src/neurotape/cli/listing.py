@@ -4,7 +4,7 @@ from neurotape.cli.printing import print_json, print_table
 
 def list_all(*, as_json: flags.Json = False) -> None:
     """The built-in models, tasks, presets and studies."""
-    from neurotape.workflows.contents import contents
+    from neurotape.cli.contents import contents
 
     if as_json:
         print_json(contents())

@@ -11,26 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from neurotape.cli.printing_programs import print_programs
+from neurotape.metrics import METRICS, SOLVED, is_return
 
-_FIGURES = {
-    "train_greedy": "train\ngreedy",
-    "train_sampled": "train\nsampled",
-    "heldout_greedy": "held-out\ngreedy",
-    "heldout_sampled": "held-out\nsampled",
-    "greedy": "when\ngreedy",
-    "memoryless": "memoryless\nscript",
-    "oracle": "oracle",
-    "random": "random\nactions",
-    "constant": "constant\naction",
-    "expert": "expert",
-    "upright": "upright",
-    "gait_error": "gait\nerror",
-    "held_out_gait_error": "held-out\ngait error",
-    "gap_closed": "gap\nclosed",
-    "bits": "bits per\nsequence",
-    "lesson": "lesson\nreached",
-    "lesson_score": "score on\nthat lesson",
-}
+_HEADINGS = {name: metric.heading for name, metric in METRICS.items() if metric.heading}
 
 
 def print_json(value: Mapping[str, Any]) -> None:
@@ -59,12 +42,13 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
 
 
 def _print_scores(summary: Mapping[str, Any]) -> None:
-    from neurotape.workflows.results import SOLVED
-
-    trials, figures = summary["trials"], [name for name in _FIGURES if name in summary["trials"][0]]
+    trials, figures = (
+        summary["trials"],
+        [name for name in _HEADINGS if name in summary["trials"][0]],
+    )
     tasks = list(trials[0].get("tasks", {}))
     print_table(
-        ["seed", "score", *tasks, *(_FIGURES[name] for name in figures), "steps", "seconds"],
+        ["seed", "score", *tasks, *(_HEADINGS[name] for name in figures), "steps", "seconds"],
         (
             [
                 trial["seed"],
@@ -85,8 +69,7 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         what = "{} ({on}; {episodes:,} episodes)".format(
             summary["metric"].capitalize(), **trials[0]
         )
-    acts = summary.keys() & {"greedy", "random", "upright"}
-    count = "" if acts else f"; {solved} of {len(trials)} trials above {SOLVED}"
+    count = "" if is_return(trials[0]) else f"; {solved} of {len(trials)} trials above {SOLVED}"
     print(f"\n{what}: {summary['score']:.3f}{count}.")
     for sizes in dict.fromkeys((t["lesson"], t["lesson_sizes"]) for t in trials if "lesson" in t):
         print("Lesson {}: {}.".format(*sizes))

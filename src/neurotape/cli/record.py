@@ -3,6 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from neurotape import api
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
 
@@ -22,9 +23,7 @@ def record(
     as_json: flags.Json = False,
 ) -> None:
     """Record a trained run's episodes, as demonstrations for bc and gail."""
-    from neurotape.workflows import recording
-
-    summary = recording.record(
+    summary = api.record(
         *runs, out=out, episodes=episodes, contexts=contexts or (), sample=sample, seed=seed
     )
     line = "{episodes:,} episodes, {steps:,} steps, mean return {mean_return:.3f}: {demonstrations}"

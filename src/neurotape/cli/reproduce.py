@@ -7,7 +7,7 @@ from neurotape.cli import flags
 from neurotape.cli.printing import print_json, print_table
 
 if TYPE_CHECKING:
-    from neurotape.workflows.studies import Study
+    from neurotape.studies.study import Study
 
 
 def reproduce(
@@ -23,7 +23,7 @@ def reproduce(
     where: flags.Where | None = None,
 ) -> None:
     """Run a study and write its report. Run it again to go on after an interruption."""
-    from neurotape.workflows import studies
+    from neurotape.studies import study as studies
 
     chosen = flags.given(where, out=out, seed=seed, trials=trials, tensorboard=tensorboard)
     print_study(studies.reproduce(study, quick=quick, **chosen), as_json=as_json)

@@ -1,3 +1,4 @@
+from neurotape import api
 from neurotape.cli import flags
 from neurotape.cli.printing import print_summary
 from neurotape.cli.reproduce import print_study
@@ -13,12 +14,11 @@ def resume(
 ) -> int:
     """Finish an interrupted run or study."""
     from neurotape.runs.execution import Execution
-    from neurotape.workflows import training
-    from neurotape.workflows.studies import Study
+    from neurotape.studies.study import Study
 
     chosen = flags.given(where, tensorboard=tensorboard)
     if not Study.is_at(run):
-        return print_summary(training.resume(run, **chosen).summary(), as_json=as_json)
+        return print_summary(api.resume(run, **chosen).summary(), as_json=as_json)
     Study(run).finish(Execution(**chosen))
     print_study(Study(run), as_json=as_json)
     return 0

@@ -26,7 +26,7 @@ def run(
     as_json: flags.Json = False,
 ) -> int:
     """Apply a run's best trial to an input. Exits 1 if some input has no answer."""
-    from neurotape.workflows.opening import load
+    from neurotape.api import load
 
     loaded, outputs, count, status = load(run), [], 0, 0
     chosen = flags.given(engine=engine, task=task, graph=graph, guess=guess)

@@ -11,9 +11,9 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from neurotape import blocks
-from neurotape.agents.networks import Mlp, Vector
 from neurotape.imitation.policy import FARTHEST, LEAST_SPREAD
 from neurotape.imitation.settings import Settings
+from neurotape.nn.mlp import Mlp, Vector
 from neurotape.rl.actions import Scalar
 
 Scores = Float[Array, " count"]  # logits of D; for AMP, 1 is demonstrated and −1 generated

@@ -19,7 +19,7 @@ from neurotape.worlds.layout import Layout
 
 
 @dataclass(frozen=True)
-class Lessons:
+class GymRecord:
     """What a run keeps of its environment and demonstrations.
 
     The defaults are what format 1 implied.
@@ -45,7 +45,7 @@ def unstarted(seeds: Any, layout: Layout) -> Progress:
 class GymSimulation(Simulation):
     """An episode's context follows from its seed."""
 
-    def __init__(self, task: str, kept: Lessons, count: int, sees: str) -> None:
+    def __init__(self, task: str, kept: GymRecord, count: int, sees: str) -> None:
         self._environments = Environments(task, kept.layout, count)
         self._kept, self._count, self._sees, self._spaces = kept, count, sees, kept.layout.spaces
 
@@ -83,7 +83,7 @@ class Imitator:
     """Acts step by step, in a loop of the user's own. Its `context` can be changed at any time."""
 
     def __init__(
-        self, policy: Policy, kept: Lessons, context: str | None, greedy: bool, seed: int
+        self, policy: Policy, kept: GymRecord, context: str | None, greedy: bool, seed: int
     ) -> None:
         self.policy, self._kept, self._greedy = jax.device_put(policy), kept, greedy
         self.context, self._rng = context, np.random.default_rng(seed)

@@ -13,9 +13,11 @@ from neurotape.agents import settings as agents
 from neurotape.agents.trainer import Trainer, Training
 from neurotape.imitation.discriminator import Demonstrated, Discriminating, Discriminator
 from neurotape.imitation.policy import Policy
-from neurotape.imitation.settings import FOR_PPO, Settings
+from neurotape.imitation.settings import Settings
 from neurotape.imitation.simulation import Move, Simulation, collect
+from neurotape.options import names_of
 from neurotape.rl.actions import Actions
+from neurotape.rl.settings import PpoSettings
 
 Scorer = Callable[[Policy, PRNGKeyArray, int], dict[str, Any]]  # the last is a count of episodes
 
@@ -61,11 +63,9 @@ class PolicyLearner:
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings, self.metadata = task, settings, dict[str, str]()
-        shared = {name: getattr(settings, name) for name in [*FOR_PPO, "learning_rate"]}
+        shared = {name: getattr(settings, name) for name in names_of(PpoSettings)}
         decisions = -(-settings.steps // task.hold)
-        self.trainer = Trainer(
-            agents.Settings(algo="ppo", normalise=True, clip_norm=1.0, steps=decisions, **shared)
-        )
+        self.trainer = Trainer(agents.Settings(**shared | {"steps": decisions}))
         self._per_window = settings.environments * settings.window * task.hold
         self.total_steps = self.trainer.total_windows * self._per_window
         self.discriminator = task.imitated and Discriminator(*task.imitated[:2], settings)
@@ -105,7 +105,7 @@ class PolicyLearner:
                 tallied = moves.reward if imitated.own_reward else rewards
             seed = rng.integers(2**32, size=2, dtype=np.uint32)
             training, losses, _ = self.trainer.learn(training, window, seed)
-            inputs = window.steps.percept.observation.reals.reshape(-1, self.task.inputs)
+            inputs = window.steps.timestep.observation.reals.reshape(-1, self.task.inputs)
             training = training._replace(agent=training.agent.having_seen(inputs))
             for reward, ended in zip(tallied.T, window.steps.ended.T, strict=True):
                 earned += reward

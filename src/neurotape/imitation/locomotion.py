@@ -16,8 +16,8 @@ from neurotape.imitation.settings import Settings
 from neurotape.imitation.simulation import Actions, Move, Seen, Simulation
 from neurotape.worlds.bodies.anatomy import Anatomy
 from neurotape.worlds.bodies.body import Body
-from neurotape.worlds.bodies.crowd import Crowd, Snapshot, Starts
 from neurotape.worlds.bodies.features import feature_count, published_columns
+from neurotape.worlds.bodies.physics import BatchedPhysics, Snapshot, Starts
 
 METRIC = "share of episodes upright for 20 s"
 EPISODES = 128
@@ -29,7 +29,7 @@ _MOST_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
-class Repertoire:
+class MocapRecord:
     """What a run keeps of its body and clips. It holds a few means of each label, and no motion."""
 
     anatomy: Anatomy
@@ -51,12 +51,12 @@ class Locomotion(Simulation):
     def __init__(
         self,
         body: Body,
-        kept: Repertoire,
+        kept: MocapRecord,
         starts: Callable[[], Sequence[Starts]],
         settings: Settings,
     ) -> None:
         """`starts` gives the clips' poses, by context."""
-        self._crowd, self._settings = Crowd(body, settings.environments), settings
+        self._physics, self._settings = BatchedPhysics(body, settings.environments), settings
         self._starts, self._count = starts, len(kept.contexts)
         self._judged = judged_columns(body.landmarks, settings)
         # A push at a standing start eases the way from standing to the clips' speed.
@@ -70,16 +70,16 @@ class Locomotion(Simulation):
 
     def snapshot(self) -> Snapshot:
         own = {"contexts": self._contexts.copy(), "ages": self._ages.copy()}
-        return self._crowd.snapshot() | own
+        return self._physics.snapshot() | own
 
     def restore(self, snapshot: Snapshot, rng: np.random.Generator) -> Seen:
-        self._crowd.restore(snapshot)
+        self._physics.restore(snapshot)
         self._contexts, self._ages = snapshot["contexts"].copy(), snapshot["ages"].copy()
         self._restart(self._ages < 0, rng)
         return self._seen()
 
     def _seen(self) -> Seen:
-        return with_context(self._crowd.senses(), self._contexts, self._count)
+        return with_context(self._physics.senses(), self._contexts, self._count)
 
     def _restart(self, ended: Bool[np.ndarray, " environments"], rng: np.random.Generator) -> None:
         if not len(which := np.flatnonzero(ended)):
@@ -90,15 +90,18 @@ class Locomotion(Simulation):
             for context in self._contexts[which]
         ]
         chosen = [pool.at(rng.integers(len(pool.features), size=1)) for pool in pools]
-        self._crowd.start(which, Starts.joined(chosen), rng)
+        self._physics.start(which, Starts.joined(chosen), rng)
 
     def step(self, actions: Actions, rng: np.random.Generator) -> tuple[Move, Seen]:
-        crowd, contexts = self._crowd, self._contexts
-        fallen, self._ages = crowd.step(actions), self._ages + 1
-        switched = rng.random(crowd.count) * self._settings.switch_seconds * RATE < 1
-        self._contexts = np.where(switched, rng.integers(self._count, size=crowd.count), contexts)
-        over, features = self._ages >= _EPISODE, crowd.features[:, self._judged].astype(np.float32)
-        move = Move(self._seen(), np.zeros(crowd.count), fallen, over, features, contexts)
+        physics, contexts = self._physics, self._contexts
+        fallen, self._ages = physics.step(actions), self._ages + 1
+        switched = rng.random(physics.count) * self._settings.switch_seconds * RATE < 1
+        self._contexts = np.where(switched, rng.integers(self._count, size=physics.count), contexts)
+        over, features = (
+            self._ages >= _EPISODE,
+            physics.features[:, self._judged].astype(np.float32),
+        )
+        move = Move(self._seen(), np.zeros(physics.count), fallen, over, features, contexts)
         self._restart(fallen | over, rng)
         return move, self._seen() if (fallen | over).any() else move.seen
 
@@ -123,12 +126,12 @@ def try_out(
     policy: Policy, body: Body, told: Int[np.ndarray, "time episodes"], rng: np.random.Generator
 ) -> Trials:
     """From standing still, by the likeliest actions."""
-    crowd, steps, policy = Crowd(body, told.shape[1]), [], jax.device_put(policy)
-    upright = np.ones(crowd.count, bool)
-    crowd.start(np.arange(crowd.count), Starts.standing(body), rng)
+    physics, steps, policy = BatchedPhysics(body, told.shape[1]), [], jax.device_put(policy)
+    upright = np.ones(physics.count, bool)
+    physics.start(np.arange(physics.count), Starts.standing(body), rng)
     for contexts in told:
-        upright = upright & ~crowd.step(likeliest_in(policy, crowd.senses(), contexts))
-        steps.append((contexts, upright, crowd.features, crowd.poses.pelvis, crowd.positions))
+        upright = upright & ~physics.step(likeliest_in(policy, physics.senses(), contexts))
+        steps.append((contexts, upright, physics.features, physics.poses.pelvis, physics.positions))
     return Trials(*map(np.stack, zip(*steps, strict=True)))
 
 
@@ -144,7 +147,7 @@ def _measure(trials: Trials, chosen: np.ndarray, period: int, contexts: int) -> 
     return _Measured(trials.upright[-1, chosen], [own.astype(np.float32) for own in rows])
 
 
-def _gaits(parts: Sequence[_Measured], kept: Repertoire) -> Mapping[str, Gait]:
+def _gaits(parts: Sequence[_Measured], kept: MocapRecord) -> Mapping[str, Gait]:
     """A context in which no body stayed up to be measured has a gait of zeros."""
     gaits, landmarks = {}, kept.anatomy.landmarks
     for index, name in enumerate(kept.contexts):
@@ -154,7 +157,7 @@ def _gaits(parts: Sequence[_Measured], kept: Repertoire) -> Mapping[str, Gait]:
 
 
 def score(
-    policy: Policy, body: Body, kept: Repertoire, key: PRNGKeyArray, episodes: int
+    policy: Policy, body: Body, kept: MocapRecord, key: PRNGKeyArray, episodes: int
 ) -> dict[str, Any]:
     rng, count, held, switched = generator(key), len(kept.contexts), [], []
     episodes = max(episodes, count + 1)

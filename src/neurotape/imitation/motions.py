@@ -13,7 +13,6 @@ from neurotape.errors import UserError
 from neurotape.imitation.labels import LEAST_TURN, side_in
 from neurotape.imitation.retargeting import mirrored, retarget
 from neurotape.worlds.bodies.body import Body, Positions
-from neurotape.worlds.bodies.crowd import Starts
 from neurotape.worlds.bodies.features import (
     SIDEWAYS,
     YAW_RATE,
@@ -23,6 +22,7 @@ from neurotape.worlds.bodies.features import (
     curving,
     features_along,
 )
+from neurotape.worlds.bodies.physics import Starts
 
 _OF_PEAK = 0.4  # the share of its fastest turning from which a frame is part of the turn
 _STEADY_TURN, _DRIFT = np.radians(6), 0.3  # a second: more than a walker strays, in radians and m

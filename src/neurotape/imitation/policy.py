@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
-from neurotape.agents.agent import Agent, Decision, Verdict, marked
-from neurotape.agents.networks import Mlp, Vector, linear
-from neurotape.agents.senses import Encoding, Percept
+from neurotape.agents.agent import Agent, Decision, PolicyOutput, marked
+from neurotape.agents.senses import Encoding, TimeStep
 from neurotape.imitation.settings import Settings
+from neurotape.nn.mlp import Mlp, Vector, linear
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Actions, Gaussian, Parameters, Scalar, masked
 from neurotape.worlds.world import Spaces
@@ -34,8 +34,8 @@ class Standardiser(eqx.Module):
         spread = jnp.sqrt(self.variance + LEAST_SPREAD**2)
         return jnp.clip((seen - self.mean) / spread, -FARTHEST, FARTHEST)
 
-    def __call__(self, percept: Percept) -> Encoding:
-        return Encoding(jnp.zeros(0), self.scaled(percept.observation.reals), jnp.zeros(0))
+    def __call__(self, timestep: TimeStep) -> Encoding:
+        return Encoding(jnp.zeros(0), self.scaled(timestep.observation.reals), jnp.zeros(0))
 
     def shown(self, batch: Float[np.ndarray, "count inputs"]) -> "Standardiser":
         """Every batch counts equally."""
@@ -84,11 +84,11 @@ class Policy(Agent):
     def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Vector]:
         return state, encoded.code
 
-    def judge(self, thought: Vector) -> Verdict:
-        return Verdict(self.parameters(thought), self.critic(thought)[0])
+    def heads(self, thought: Vector) -> PolicyOutput:
+        return PolicyOutput(self.parameters(thought), self.critic(thought)[0])
 
-    def verdicts(self, start: Any, percepts: Percept, decisions: Decision) -> Verdict:
-        return jax.vmap(lambda own: self.judge(self.encoder(own).code))(percepts)
+    def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
+        return jax.vmap(lambda own: self.heads(self.encoder(own).code))(timesteps)
 
     def learned_by_reward(self) -> PyTree:
         fixed = marked(self.encoder, False)

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int, PRNGKeyArray
 
 from neurotape.agents.learner import ENOUGH_CUT_OFF, LONGEST_EPISODE, METRIC
 from neurotape.imitation.demonstrations import flattened
-from neurotape.imitation.gymnasium import Lessons, unstarted
+from neurotape.imitation.gymnasium import GymRecord, unstarted
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, with_context
 from neurotape.imitation.simulation import Actions
@@ -34,7 +34,7 @@ def _allowed(actions: Actions, seen: Observation, space: Any, rng: np.random.Gen
     return np.column_stack([group.argmax(axis=1) for group in np.split(draws, firsts[1:], axis=1)])
 
 
-def _actors(policy: Policy, kept: Lessons, rng: np.random.Generator) -> list[Actor]:
+def _actors(policy: Policy, kept: GymRecord, rng: np.random.Generator) -> list[Actor]:
     """The policy, random actions, and then each constant action."""
     spaces, count = kept.layout.spaces, len(kept.contexts)
     space = spaces.actions
@@ -72,7 +72,7 @@ def _played(
 
 
 def _returns(
-    task: str, kept: Lessons, actors: Sequence[Actor], seeds: Numbers
+    task: str, kept: GymRecord, actors: Sequence[Actor], seeds: Numbers
 ) -> tuple[Float[np.ndarray, "actors episodes"], int]:
     """Of one episode for each seed, in each context in turn, and how many of the first actor's
     were cut off."""
@@ -102,7 +102,7 @@ def gap_closed(score: float, expert: float, random: float, constant: float) -> f
 
 
 def score(
-    policy: Policy, task: str, kept: Lessons, key: PRNGKeyArray, episodes: int
+    policy: Policy, task: str, kept: GymRecord, key: PRNGKeyArray, episodes: int
 ) -> dict[str, Any]:
     """By the likeliest actions. The baselines play from the same starts."""
     rng, count = generator(key), len(kept.contexts)

@@ -1,37 +1,31 @@
-"""The settings of cloning, GAIL and steering. The defaults are ours, for Gymnasium."""
+"""The settings of cloning, GAIL and steering. presets.toml has PPO's defaults."""
 
-from dataclasses import dataclass, fields
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-from neurotape import options
-from neurotape.options import Count, NonNegative, Positive, Share, option
-from neurotape.sequences.settings import Few, Size
+from neurotape.models import Model, Values, by_name
+from neurotape.options import Count, Few, NonNegative, Positive, Share, Size, names_of, option
+from neurotape.rl import settings as ppo
+from neurotape.worlds.settings import EnvironmentSettings
 
 Discount = Annotated[float, msgspec.Meta(ge=0, lt=1)]
 Spread = Annotated[float, msgspec.Meta(ge=0.05, le=2)]
 Batch = Annotated[int, msgspec.Meta(ge=1, le=65_536)]
 
 WAYPOINTS = "waypoints"
-MODELS = {
-    "bc": "Behavioural cloning: learn the actions in demonstrations.",
-    "gail": "Adversarial imitation of demonstrations, or of motion capture.",
-    "steer": "A high-level controller that reuses a body's skills to reach waypoints.",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class DemonstrationSettings(EnvironmentSettings):
     demos: str | None = option(None, "Demonstrations: an .npz file, as `record` writes.")
     demonstrations: Count | None = option(None, "Use only so many episodes of each context.")
-    read_as: str | None = option(
-        None, "PART=image, categories, reals or ignored, for parts of a Gymnasium observation."
-    )
-    sees: Literal["states", "transitions", "actions"] = option(
-        "transitions", "The discriminator gets a state, with the next, or with its action."
-    )
 
+
+@dataclass(frozen=True, kw_only=True)
+class ClipSettings:
     clips: str | None = option(None, "For a body: a folder of BVH files.")
     labels: str | None = option(None, "A CSV of file and label. Default: the folder's own.")
     held_out: str | None = option(None, "Another such CSV, of clips to compare the gait with.")
@@ -44,10 +38,19 @@ class Settings:
     clip_starts: Share = option(0.8, "The share of episodes that start in a clip; others stand.")
     switch_seconds: Positive = option(3.0, "The mean time between draws of the context.")
 
+
+@dataclass(frozen=True, kw_only=True)
+class SteeringSettings:
     skills: str | None = option(None, "A run of gail on a body, whose skills are frozen.")
     body: str | None = option(None, "Instead: a body that learns the task from scratch.")
     hold: Size = option(10, "Steps of the body for which each decision holds.")
 
+
+@dataclass(frozen=True, kw_only=True)
+class DiscriminatorSettings:
+    sees: Literal["states", "transitions", "actions"] = option(
+        "transitions", "The discriminator gets a state, with the next, or with its action."
+    )
     reward: Literal["paper", "amp", "constant"] = option(
         "paper", "−log(1 − D); AMP's least squares; or 1 a step, as a control."
     )
@@ -56,45 +59,65 @@ class Settings:
     discriminator_updates: Few = option(2, "Its updates after each window.")
     gradient_penalty: NonNegative = option(1.0, "The weight of its slope on demonstrations.")
 
-    steps: Count = option(500_000, "Environment steps; for bc, updates.")
-    batch: Batch = option(512, "Demonstrated steps in an update.")
+
+@dataclass(frozen=True, kw_only=True)
+class PolicySettings:
     units: Size = option(64, "Units in each hidden layer of the policy and the critic.")
     layers: Few = option(2, "Hidden layers in each.")
     noise: Spread = option(0.6, "The first deviation of a continuous action.")
-    learning_rate: Positive = option(0.002, "The policy's learning rate.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(
+    ppo.PpoSettings,
+    PolicySettings,
+    DiscriminatorSettings,
+    SteeringSettings,
+    ClipSettings,
+    DemonstrationSettings,
+):
+    steps: Count = option(500_000, "Environment steps; for bc, updates.")
+    discount: Discount = option(0.99, "γ.")
+    batch: Batch = option(512, "Demonstrated steps in an update.")
     weight_decay: NonNegative = option(1.0, "AdamW's.")
 
-    environments: Size = option(64, "Environments side by side.")
-    window: Size = option(32, "Steps of each between updates.")
-    passes: Few = option(2, "PPO's passes over each window.")
-    minibatches: Few = option(4, "Updates in a pass.")
-    clip: Positive = option(0.2, "PPO's ε.")
-    discount: Discount = option(0.99, "γ.")
-    trace_decay: Share = option(0.95, "λ.")
-    entropy: NonNegative = option(0.0, "The weight of the entropy bonus.")
-    optimizer: Literal["soap", "adam"] = option("soap", "The policy's optimiser.")
-    cooldown: Share = option(0.5, "The share of training over which its rate falls to 0.")
+
+_GYM = "A Gymnasium environment, as gym:ID or gym:module:ID"
+MODELS = by_name(
+    Model(
+        "bc",
+        "Behavioural cloning: learn the actions in demonstrations.",
+        f"{_GYM}.",
+        Settings,
+        names_of(DemonstrationSettings, PolicySettings, "batch", "weight_decay")
+        + names_of("steps", "environments", "learning_rate"),
+    ),
+    Model(
+        "gail",
+        "Adversarial imitation of demonstrations, or of motion capture.",
+        f"{_GYM}; or a body: biped, planar-biped, or your mapping file.",
+        Settings,
+        names_of(DemonstrationSettings, ClipSettings, DiscriminatorSettings, "batch")
+        + names_of(PolicySettings, ppo.PpoSettings),
+    ),
+    Model(
+        "steer",
+        "A high-level controller that reuses a body's skills to reach waypoints.",
+        f"{WAYPOINTS}.",
+        Settings,
+        names_of(SteeringSettings, PolicySettings, ppo.PpoSettings),
+    ),
+)
 
 
-_NAMES = [field.name for field in fields(Settings)]
-
-
-def _between(first: str, last: str) -> list[str]:
-    return _NAMES[_NAMES.index(first) : _NAMES.index(last) + 1]
-
-
-FOR_GYMNASIUM = _between("demos", "sees")
-FOR_BODIES = _between("clips", "switch_seconds")
-FOR_PPO = _between("environments", "cooldown")
-_ONLY_FOR = {
-    ("bc",): ["weight_decay"],
-    ("bc", "gail"): ["demos", "demonstrations", "read_as", "batch"],
-    ("gail",): ["sees", *FOR_BODIES, *_between("reward", "gradient_penalty")],
-    ("gail", "steer"): _between("window", "cooldown"),
-    ("steer",): _between("skills", "hold"),
-}
-
-
-def names_for(model: str) -> list[str]:
-    """The settings that mean something to this model."""
-    return options.names_for(Settings, model, _ONLY_FOR)
+def resolve(model: str, on_body: bool, preset: str, chosen: Mapping[str, Any]) -> Values:
+    values = MODELS[model].resolve(
+        preset,
+        chosen,
+        without=names_of(DemonstrationSettings, "sees") if on_body else names_of(ClipSettings),
+        derived=ppo.fitting_minibatches,
+        on_body=on_body,
+        over_skills=bool(chosen.get("skills")),
+    )
+    ppo.check(values, chosen)
+    return values

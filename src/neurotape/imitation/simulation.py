@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
 
-from neurotape.agents.acting import Step, Window
+from neurotape.agents.acting import Step, Trajectory
 from neurotape.agents.agent import Decision
-from neurotape.agents.senses import Percept
+from neurotape.agents.senses import TimeStep
 from neurotape.imitation.policy import Allowed, Policy, sampled, values
 from neurotape.worlds.world import Observation
 
@@ -47,7 +47,7 @@ class Simulation(Protocol):
 
 def collect(
     policy: Policy, simulation: Simulation, seen: Seen, length: int, rng: np.random.Generator
-) -> tuple[Window, Move, Seen]:
+) -> tuple[Trajectory, Move, Seen]:
     """The window, with the task's rewards; its moves; and what is seen after it.
 
     Environments are the first axis of every array, and time the second.
@@ -70,8 +70,8 @@ def collect(
     cut_short, finals = moves.truncated & ~moves.terminated, np.zeros_like(log_probs)
     for time in np.flatnonzero(cut_short.any(axis=0)):
         finals[:, time] = valued(moves.seen[:, time]) * cut_short[:, time]
-    percepts = Percept(Observation((), nothing, before, allowed), nothing, nothing, nothing)
+    timesteps = TimeStep(Observation((), nothing, before, allowed), nothing, nothing, nothing)
     decisions = Decision(actions, log_probs, valued(before), nothing, nothing, ())
     ended, rewards = moves.terminated | moves.truncated, moves.reward.astype(np.float32)
-    window = Window((), Step(percepts, decisions, rewards, ended, finals), valued(seen))
+    window = Trajectory((), Step(timesteps, decisions, rewards, ended, finals), valued(seen))
     return window, moves, seen

@@ -12,8 +12,8 @@ from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, likeliest_in
 from neurotape.imitation.simulation import Actions, Move, Seen, Simulation
 from neurotape.worlds.bodies.body import Body
-from neurotape.worlds.bodies.crowd import Crowd, Snapshot, Starts
 from neurotape.worlds.bodies.features import as_faced
+from neurotape.worlds.bodies.physics import BatchedPhysics, Snapshot, Starts
 
 Which = Bool[np.ndarray, " environments"]
 
@@ -31,7 +31,7 @@ class Waypoints(Simulation):
     """Each lies in any direction from where the body is when it appears."""
 
     def __init__(self, body: Body, skills: Policy | None, count: int, hold: int) -> None:
-        self.crowd, self._skills, self._hold = Crowd(body, count), skills, hold
+        self.physics, self._skills, self._hold = BatchedPhysics(body, count), skills, hold
         self._standing, self.goals = Starts.standing(body), np.zeros((count, 3))
         self._offered, self._waited = np.zeros((2, count), int)
         # What the last step reached, and where it led, even if a new episode then began.
@@ -42,10 +42,10 @@ class Waypoints(Simulation):
 
     def snapshot(self) -> Snapshot:
         own = {"goals": self.goals, "offered": self._offered, "waited": self._waited}
-        return self.crowd.snapshot() | {name: each.copy() for name, each in own.items()}
+        return self.physics.snapshot() | {name: each.copy() for name, each in own.items()}
 
     def restore(self, snapshot: Snapshot, rng: np.random.Generator) -> Seen:
-        self.crowd.restore(snapshot)
+        self.physics.restore(snapshot)
         names = ("goals", "offered", "waited")
         self.goals, self._offered, self._waited = (snapshot[name].copy() for name in names)
         self._restart(self._offered == 0, rng)
@@ -53,7 +53,7 @@ class Waypoints(Simulation):
 
     def _restart(self, ended: Which, rng: np.random.Generator) -> None:
         if ended.any():
-            self.crowd.start(np.flatnonzero(ended), self._standing, rng)
+            self.physics.start(np.flatnonzero(ended), self._standing, rng)
             self._offered[ended] = 0
             self._offer(ended, rng)
 
@@ -61,32 +61,34 @@ class Waypoints(Simulation):
         angles = rng.uniform(0, 2 * np.pi, which.sum())
         ways = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
         distances = rng.uniform(NEAREST, FARTHEST, (len(angles), 1))
-        self.goals[which] = self.crowd.poses.pelvis[which] + distances * ways
+        self.goals[which] = self.physics.poses.pelvis[which] + distances * ways
         self._offered[which] += 1
         self._waited[which] = 0
 
     def _ahead(self) -> Float[np.ndarray, "environments 2"]:
-        poses = self.crowd.poses
+        poses = self.physics.poses
         return as_faced((self.goals - poses.pelvis)[:, None], poses.heading)[:, 0, :2]
 
     def _distances(self) -> Float[np.ndarray, " environments"]:
-        return np.hypot(*(self.goals - self.crowd.poses.pelvis)[:, :2].T)
+        return np.hypot(*(self.goals - self.physics.poses.pelvis)[:, :2].T)
 
     def _seen(self) -> Seen:
         ahead, far = self._ahead(), self._distances()[:, None]
-        return np.hstack([self.crowd.senses(), ahead, ahead / (far + 1e-6), far], dtype=np.float32)
+        return np.hstack(
+            [self.physics.senses(), ahead, ahead / (far + 1e-6), far], dtype=np.float32
+        )
 
     def _controls(self, actions: Actions) -> Actions:
         if self._skills is None:
             return actions
-        return likeliest_in(self._skills, self.crowd.senses(), actions[:, 0])
+        return likeliest_in(self._skills, self.physics.senses(), actions[:, 0])
 
     def step(self, actions: Actions, rng: np.random.Generator) -> tuple[Move, Seen]:
-        rewards, fallen = np.zeros(self.crowd.count), np.zeros(self.crowd.count, bool)
+        rewards, fallen = np.zeros(self.physics.count), np.zeros(self.physics.count, bool)
         self.reached = np.zeros_like(self.reached)
         for _ in range(self._hold):
             before = self._distances()
-            fallen |= self.crowd.step(self._controls(actions))
+            fallen |= self.physics.step(self._controls(actions))
             after, going = self._distances(), ~fallen & (self._offered <= WAYPOINTS)
             arrived = going & (after < RADIUS)
             rewards += going * (before - after + _UPRIGHT) + _BONUS * arrived
@@ -94,7 +96,7 @@ class Waypoints(Simulation):
             self._waited += 1
             if (due := arrived | (going & (self._waited >= PATIENCE))).any():
                 self._offer(due, rng)
-        over, self.pelvis = self._offered > WAYPOINTS, self.crowd.poses.pelvis
+        over, self.pelvis = self._offered > WAYPOINTS, self.physics.poses.pelvis
         move = Move(self._seen(), rewards, fallen, over)
         self._restart(fallen | over, rng)
         return move, self._seen() if (fallen | over).any() else move.seen
@@ -115,7 +117,7 @@ def travel(policy: Policy, world: Waypoints, rng: np.random.Generator) -> Journe
     seen, steps = world.restore(world.unstarted(None), rng), []
     going, policy = np.ones(len(seen), bool), jax.device_put(policy)
     while going.any():
-        before = (going, world.goals.copy(), world.crowd.features.copy())
+        before = (going, world.goals.copy(), world.physics.features.copy())
         move, seen = world.step(np.asarray(likeliest(policy, seen)), rng)
         steps.append((*before, world.pelvis, world.reached * going, move.terminated & going))
         going = going & ~(move.terminated | move.truncated)

@@ -1,12 +1,14 @@
 """Every setting of `train nvm`. A task's own defaults and the presets override those here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from neurotape.errors import UserError
-from neurotape.options import Count, NonNegative, Positive, Share, option
+from neurotape.models import Model, by_name
+from neurotape.options import Count, NonNegative, Positive, Share, names_of, option
 
 MAX_LENGTH = 64
 MAX_SYMBOLS = 256
@@ -90,3 +92,22 @@ class Settings:
     @property
     def episodes_per_input(self) -> int:
         return self.group if self.baseline == "group" else 1
+
+
+MODELS = by_name(
+    Model(
+        "nvm",
+        "The Neural Virtual Machine, trained from reward.",
+        "A name from `neurotape list`, several joined by +, or a file of examples.",
+        Settings,
+        names_of(Settings),
+        budget="epochs",
+    )
+)
+
+
+def resolve(task: str | None, preset: str, chosen: Mapping[str, Any]) -> Settings:
+    """For a built-in task, or with None for the user's examples."""
+    kind = "several" if task and "+" in task else task or "examples"
+    length = chosen.get("length") or 4
+    return Settings(**MODELS["nvm"].resolve(preset, chosen, task=kind, length=length))

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from neurotape.metrics import METRICS
 from neurotape.report.drawing import as_svg, colour, dashes
 from neurotape.report.statistics import share_interval
-from neurotape.report.tables import LABELS
-from neurotape.workflows.results import Results, RunResults, Sweep
+from neurotape.studies.results import Results, RunResults, Sweep
 from neurotape.worlds.first_person.catalogue import SCRIPTS
 
 _LEAST_BITS = 1e-3
@@ -124,7 +124,7 @@ def against_svg(runs: Sequence[RunResults], setting: str) -> Figure:
                 places, [np.mean(run.values(name)) for run in line], "o-", color=colour(index)
             )
         axes.set_xticks(range(len(values)), [value.removesuffix(".0") for value in values])
-        axes.set(xlabel=setting, ylabel=LABELS[name])
+        axes.set(xlabel=setting, ylabel=METRICS[name].label)
     _script_lines(panels[0], runs)
     if len(lines) == 1:
         return figure

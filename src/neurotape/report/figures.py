@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from neurotape.metrics import METRICS
 from neurotape.report.drawing import as_svg, colour, dashes
-from neurotape.report.tables import LABELS
-from neurotape.workflows.results import RunResults
+from neurotape.studies.results import RunResults
 
 _MOST_WITH_TRIALS = 3
 
@@ -49,13 +49,13 @@ def _draw_curves(axes: Axes, runs: Sequence[RunResults], metric: str) -> tuple[l
             zorder=3,
         )
         labels.append(f"{run.name[:60]} (mean of {len(curves)})")
-    axes.set(xlabel="epoch", ylabel=LABELS[metric], ylim=(-0.02, 1.02), xlim=(0, None))
+    axes.set(xlabel="epoch", ylabel=METRICS[metric].label, ylim=(-0.02, 1.02), xlim=(0, None))
     if len(runs) == 1 and metric == "train_sampled":
         for other, style in (("train_greedy", ":"), ("heldout_greedy", "--")):
             if other in runs[0].curves:
                 mean = np.mean(runs[0].curves[other], axis=0)
                 lines += axes.plot(runs[0].steps, mean, color="0.25", linewidth=1, linestyle=style)
-                labels.append(LABELS[other])
+                labels.append(METRICS[other].label)
     return lines, labels
 
 
@@ -63,5 +63,5 @@ def _draw_histogram(axes: Axes, runs: Sequence[RunResults], measure: str) -> Non
     values = [run.values(measure) for run in runs]
     colours = [colour(index) for index in range(len(runs))]
     axes.hist(values, bins=10, range=(0, 1), color=colours, rwidth=0.9)
-    axes.set(xlabel=f"final {LABELS[measure]}", ylabel="trials", xlim=(0, 1))
+    axes.set(xlabel=f"final {METRICS[measure].label}", ylabel="trials", xlim=(0, 1))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))

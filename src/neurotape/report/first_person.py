@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from neurotape.agents import probes
-from neurotape.agents.acting import Situation
+from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.merlin import Merlin
@@ -27,10 +27,10 @@ _EPISODES, _MOST_TRIPS, _SALIENT_VIEWS = 128, 16, 6
 
 
 def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
-    def note(agent: Agent, now: Situation, thought: Any) -> dict[str, Any]:
+    def note(agent: Agent, now: RolloutState, thought: Any) -> dict[str, Any]:
         noted = {"scene": world.scene(now.world.facts), "goals": world.goals(now.world.facts)}
         noted["return"] = probes.predicted_return(agent, thought)
-        noted["saliency"] = probes.saliency(agent, now.agent, now.percept)
+        noted["saliency"] = probes.saliency(agent, now.agent, now.timestep)
         if isinstance(agent, Merlin):
             decode = agent.predictor.decoder.images[0]
             for name, own in (("prior", thought.prior), ("posterior", thought.posterior)):
@@ -83,7 +83,7 @@ def _episode_gif(moments: Moment, heads: list[str]) -> str:
     length, noted, frames = len(moments.step.reward), moments.noted, []
     times = range(0, length, -(-length // _MOST_FRAMES))  # a long episode is sped up
     reads = read_from(moments, times)
-    views = {"view": rgb_of(moments.step.percept.observation.images[0])}
+    views = {"view": rgb_of(moments.step.timestep.observation.images[0])}
     labels = {"prior": "prior's prediction", "posterior": "reconstruction"}
     views |= {label: noted[name] for name, label in labels.items() if name in noted}
     width, top = 3 * _PANEL + 2 * _GAP, _PANEL + 3 * _LABEL
@@ -120,7 +120,7 @@ def _saliency_svg(moments: Moment) -> Figure:
     times = times if len(times) >= _SALIENT_VIEWS else np.arange(len(rewards))
     chosen = times[np.linspace(0, len(times) - 1, _SALIENT_VIEWS).astype(int)]
     for time, (above, below) in zip(chosen, figure.subplots(2, _SALIENT_VIEWS).T, strict=True):
-        above.imshow(rgb_of(moments.step.percept.observation.images[0][time]))
+        above.imshow(rgb_of(moments.step.timestep.observation.images[0][time]))
         below.imshow(gaussian_filter(moments.noted["saliency"][time], 1), cmap="inferno", vmin=0)
         above.set_title(f"step {time}", fontsize=9)
         above.axis("off")
@@ -140,10 +140,10 @@ def trip_lengths(rewards: np.ndarray | Array) -> np.ndarray:
 @as_svg
 def _trips_svg(agent: Agent, world: FirstPerson) -> Figure:
     key, collector = jax.random.key(1), Compiled(world, _EPISODES, 20)
-    situation, windows = collector.begin(agent, key), []
+    rollout, windows = collector.begin(agent, key), []
     for number in range(-(-world.longest // 20)):
         seed = jax.random.key_data(jax.random.fold_in(key, number))
-        situation, window = collector.collect(agent, situation, seed, 1.0)
+        rollout, window = collector.collect(agent, rollout, seed, 1.0)
         windows.append(window.steps.reward)
     rewards = {"agent": np.hstack(windows)[:, : world.longest]}
     rewards |= {name: scripted_rewards(world, own, key, _EPISODES) for name, own in SCRIPTS.items()}

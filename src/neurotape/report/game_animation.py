@@ -6,7 +6,7 @@ import jax
 import numpy as np
 from PIL import Image, ImageDraw
 
-from neurotape.agents.acting import Situation
+from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.recording import read_from, record
@@ -18,8 +18,8 @@ _FACE_DOWN = 0.25  # how much of a face-down card's ink shows, for the reader al
 _MILLISECONDS = 900
 
 
-def _note(agent: Agent, now: Situation, thought: Any) -> dict[str, Any]:
-    seen = {"board": now.world, "image": now.percept.observation.images[0][..., 0] / 255}
+def _note(agent: Agent, now: RolloutState, thought: Any) -> dict[str, Any]:
+    seen = {"board": now.world, "image": now.timestep.observation.images[0][..., 0] / 255}
     if isinstance(agent, Merlin):
         seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](thought.z))[0]
     return seen

@@ -10,16 +10,15 @@ from matplotlib.patches import Circle
 
 from neurotape.data.clip_files import RATE
 from neurotape.errors import UserError
-from neurotape.imitation import locomotion, waypoints
-from neurotape.imitation.locomotion import Repertoire, Trials
+from neurotape.imitation import locomotion, mocap, waypoints
+from neurotape.imitation.locomotion import MocapRecord, Trials
 from neurotape.imitation.motions import Motion
+from neurotape.imitation.run import TrainedImitation
+from neurotape.imitation.steering import SteeringRecord
 from neurotape.imitation.waypoints import Journeys, Waypoints
 from neurotape.report.body_animation import Scene, body_gif
 from neurotape.report.drawing import as_svg, colour
 from neurotape.report.tables import gait_table
-from neurotape.workflows import mocap_runs
-from neurotape.workflows.steering_runs import Traveller
-from neurotape.workflows.trained_imitation import TrainedImitation
 from neurotape.worlds.bodies.body import Body
 
 _SCENE, _MOST_SCENES = 4 * RATE, 6
@@ -29,11 +28,11 @@ _JOURNEYS = 3
 
 def pictures_of(run: TrainedImitation, clips: Path | str | None) -> dict[str, Any]:
     kept, rng = run.kept, np.random.default_rng(0)
-    if isinstance(kept, Traveller):
+    if isinstance(kept, SteeringRecord):
         body = Body(kept.anatomy)
         world = Waypoints(body, kept.frozen(body), _JOURNEYS, run.settings.hold)
         return {"journeys": _journeys_svg(waypoints.travel(run.policy, world, rng))}
-    if not isinstance(kept, Repertoire):
+    if not isinstance(kept, MocapRecord):
         return {}
     body, count = Body(kept.anatomy), len(kept.contexts)
     told = locomotion.orders(range(_PATHS * (count + 1)), count, rng)
@@ -48,18 +47,18 @@ def pictures_of(run: TrainedImitation, clips: Path | str | None) -> dict[str, An
 
 
 def _motions(
-    run: TrainedImitation, kept: Repertoire, body: Body, clips: Path | str | None
+    run: TrainedImitation, kept: MocapRecord, body: Body, clips: Path | str | None
 ) -> tuple[list[Motion], str]:
     """Or, if the clips are not at hand, their name."""
     if clips:
-        return mocap_runs.motions_of(kept, body, replace(run.settings, clips=str(clips))), ""
+        return mocap.motions_of(kept, body, replace(run.settings, clips=str(clips))), ""
     try:
-        return mocap_runs.motions_of(kept, body, run.settings), ""
+        return mocap.motions_of(kept, body, run.settings), ""
     except UserError:
         return [], kept.clips_name
 
 
-def _animation(run: TrainedImitation, kept: Repertoire, body: Body, motions: list[Motion]) -> str:
+def _animation(run: TrainedImitation, kept: MocapRecord, body: Body, motions: list[Motion]) -> str:
     """One episode, through the contexts in turn."""
     shown = kept.contexts[:_MOST_SCENES]
     told = np.arange(len(shown)).repeat(_SCENE)[:, None]
@@ -73,7 +72,7 @@ def _animation(run: TrainedImitation, kept: Repertoire, body: Body, motions: lis
 
 
 @as_svg
-def _paths_svg(trials: Trials, kept: Repertoire, planar: bool) -> Figure:
+def _paths_svg(trials: Trials, kept: MocapRecord, planar: bool) -> Figure:
     count = len(kept.contexts)
     figure = Figure(figsize=(7.8, 3.8), layout="constrained")
     held, switched = figure.subplots(1, 2)

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from neurotape.errors import UserError
+from neurotape.nvm.assembly.computer import Result
 from neurotape.nvm.assembly.ticks import Log, fetches
 from neurotape.nvm.assembly.wiring import GATES
 from neurotape.report.drawing import as_svg, colour
 from neurotape.report.html import write_page
-from neurotape.workflows.computer import Result
 
 _NEURONS, _REGISTERS = 32, 8  # the most shown of a layer, and of the registers
 _UNSHOWN = ("registers", "instruction")

@@ -3,9 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from neurotape.agents.run import TrainedAgent
+from neurotape.api import load
 from neurotape.errors import UserError
+from neurotape.imitation.run import TrainedImitation
 from neurotape.jax_settings import with_jax_settings
+from neurotape.metrics import METRICS
+from neurotape.nvm.programs.induced import Induced
 from neurotape.nvm.programs.listing import legend, lines
+from neurotape.nvm.run import TrainedNvm
 from neurotape.report import imitation, tables
 from neurotape.report.curves import (
     against_svg,
@@ -23,15 +29,10 @@ from neurotape.report.game_animation import game_gif
 from neurotape.report.html import write_page
 from neurotape.report.sequence_episode import episode_of
 from neurotape.report.statistics import difference_p_value
-from neurotape.workflows.induced import Induced
-from neurotape.workflows.opening import load
-from neurotape.workflows.results import Figure, Results, RunResults, gather
-from neurotape.workflows.run import Run
-from neurotape.workflows.studies import Study
-from neurotape.workflows.trained_agent import TrainedAgent
-from neurotape.workflows.trained_imitation import TrainedImitation
-from neurotape.workflows.trained_nvm import TrainedNvm
-from neurotape.workflows.trained_sequences import TrainedSequences
+from neurotape.runs.run import Run
+from neurotape.sequences.run import TrainedSequences
+from neurotape.studies.results import Figure, Results, RunResults, gather
+from neurotape.studies.study import Study
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.memory_game import MemoryGame
 
@@ -68,7 +69,7 @@ def write_report(
         title=results.title,
         sweeps=[(sweep.title, sweep_svg(sweep, results)) for sweep in results.sweeps],
         results=results,
-        measure=tables.LABELS.get(results.measure, results.measure),
+        measure=METRICS[results.measure].label if results.measure in METRICS else results.measure,
         table=tables.comparison_table(results),
         figures=_figures(results),
         settings=tables.settings_table(results.runs) if details else None,

@@ -11,11 +11,11 @@ from neurotape.report.episode_figures import episode_svg, journey_svg
 from neurotape.report.tables import Table
 from neurotape.sequences.playing import player
 from neurotape.sequences.recording import Recording, record
+from neurotape.sequences.run import TrainedSequences
 from neurotape.sequences.tasks.graph_task import GraphTask
 from neurotape.sequences.tasks.graphs import decode
 from neurotape.sequences.tasks.task import TEST_BATCH
 from neurotape.sequences.triples import Decoder, Journey, Names, described, triples_in
-from neurotape.workflows.trained_sequences import TrainedSequences
 
 _DECODER_TRIPLES = 4000
 

@@ -4,33 +4,12 @@ from collections.abc import Mapping
 from statistics import fmean, median
 from typing import Any
 
+from neurotape.metrics import METRICS, SOLVED, is_return
 from neurotape.report.statistics import mean_interval, share_interval
-from neurotape.workflows.results import SOLVED, Results, RunResults
+from neurotape.studies.results import Results, RunResults
 
 Table = tuple[list[str], list[list[str]]]
 
-LABELS = {
-    "score": "score",
-    "train_greedy": "greedy success, training inputs",
-    "train_sampled": "sampled success, training inputs",
-    "heldout_greedy": "greedy success, held-out inputs",
-    "heldout_sampled": "sampled success, held-out inputs",
-    "greedy": "score when greedy",
-    "memoryless": "memoryless script",
-    "oracle": "oracle",
-    "random": "random actions",
-    "constant": "a constant action",
-    "expert": "expert",
-    "upright": "upright",
-    "gait_error": "gait error",
-    "held_out_gait_error": "gait error, held-out clips",
-    "gap_closed": "share of the gap closed",
-    "goal_kept": "far goal read from z",
-    "bits": "bits per sequence",
-    "lesson": "lesson reached",
-    "lesson_score": "score on that lesson",
-    "skipped": "updates skipped",
-}
 _GAIT = {
     "speed": "speed, m/s",
     "turn_deg_per_s": "turn left, °/s",
@@ -88,8 +67,7 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     if len(values) > 1:
         row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
         row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
-    acts = run.values("greedy") or run.values("random") or run.values("upright")
-    if acts and results.threshold == SOLVED:  # which means nothing for a return
+    if is_return(run.trials[0]) and results.threshold == SOLVED:
         row |= {above: "", "95% CI, trials": ""}
     if failures := run.values("failure"):
         row["diverged"] = str(len(failures))
@@ -118,7 +96,7 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
 
 
 def trial_table(run: RunResults) -> Table:
-    figures = [name for name in LABELS if run.values(name)]
+    figures = [name for name, metric in METRICS.items() if metric.final and run.values(name)]
     tasks = list(run.trials[0].get("tasks", {})) if run.trials else []
     rows = [
         [
@@ -133,7 +111,7 @@ def trial_table(run: RunResults) -> Table:
         ]
         for trial in run.trials
     ]
-    return ["seed", *(LABELS[name] for name in figures), *tasks, "steps", "seconds"], rows
+    return ["seed", *(METRICS[name].label for name in figures), *tasks, "steps", "seconds"], rows
 
 
 def settings_table(runs: list[RunResults]) -> Table:

@@ -16,6 +16,8 @@ from neurotape.errors import UserError
 from neurotape.runs.files import damaged
 
 _CHECKSUM = "crc32"
+# Parts of the names of arrays, as formats 1 and 2 wrote them and as they are now.
+_RENAMED = {"situation": "rollout", "percept": "timestep"}
 
 
 def _name(path: Any) -> str:
@@ -47,7 +49,10 @@ def read(data: bytes, source: Path | str = "a checkpoint") -> dict[str, np.ndarr
         raise damaged(source, "its checksum does not match")
     if stored is None and not all(np.isfinite(array).all() for array in arrays.values()):
         raise damaged(source, "a number in it is not finite")
-    return arrays
+    return {
+        ".".join(_RENAMED.get(part, part) for part in name.split(".")): array
+        for name, array in arrays.items()
+    }
 
 
 def metadata(data: bytes) -> dict[str, str]:

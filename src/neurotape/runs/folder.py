@@ -5,7 +5,6 @@ import os
 import platform
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import count
@@ -26,9 +25,11 @@ from neurotape.runs.files import (
 )
 from neurotape.runs.formats import FORMAT_VERSION, check_format, decode_settings
 from neurotape.runs.spec import Spec
+from neurotape.user_code import UserCode
 
 _LIBRARIES = ("neurotape", "jax", "jaxlib", "equinox", "optax", "numpy")
 
+_CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 Row = dict[str, Any]
 
 
@@ -65,16 +66,31 @@ def claim_folder(out: Path | str | None, name: str) -> Path:
     raise AssertionError
 
 
+def refuse_code_in(folder: Path, *specs: Spec) -> None:
+    """A run may name a module to import, which must not be code that came with the run."""
+    if any(spec.names_code for spec in specs):
+        for path in folder.rglob("*"):
+            if path.is_symlink() or path.name.lower().endswith(_CODE):
+                raise UserError(
+                    f"{path} may be code, and nothing in a run is executed; move it out"
+                )
+
+
 def first_files(spec: Spec) -> dict[str, str]:
     """The text of the files that make a folder a run, by name."""
-    record = asdict(spec)
+    record = spec.stored()
     task_data = record.pop("task_data")
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
     record = {"format": FORMAT_VERSION, **record, "own_task": bool(task_data), "versions": versions}
     return {"task.json": task_data, "run.json": json_text(record)}
 
 
-class _Contents(msgspec.Struct):
+class _Stored(msgspec.Struct):
+    model: str
+    task: str
+    preset: str
+    seeds: tuple[int, ...]
+    settings: dict[str, Any]
     own_task: bool
 
 
@@ -86,8 +102,8 @@ class _Result(msgspec.Struct):
 
 
 class RunFolder:
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
+    def __init__(self, path: Path | str, code: UserCode | None = None) -> None:
+        self.path, self._code = Path(path), code or UserCode()
         if not (self.path / "run.json").is_file():
             raise UserError(
                 f"{path} is not a run folder; give the one that train or induce printed"
@@ -95,10 +111,11 @@ class RunFolder:
 
     @staticmethod
     def create(spec: Spec, out: Path | str | None) -> "RunFolder":
-        return RunFolder.start(first_files(spec), claim_folder(out, f"{spec.model}-{spec.task}"))
+        path = claim_folder(out, f"{spec.model}-{spec.task}")
+        return RunFolder.start(first_files(spec), path, spec.code)
 
     @staticmethod
-    def start(files: Mapping[str, str], path: Path) -> "RunFolder":
+    def start(files: Mapping[str, str], path: Path, code: UserCode | None = None) -> "RunFolder":
         """Write the `first_files` into a claimed folder."""
         with exclusive(path):
             if (path / "run.json").exists():
@@ -106,7 +123,7 @@ class RunFolder:
             for name in ("task.json", "run.json"):
                 if files.get(name):
                     write_atomically(path / name, files[name])
-            folder = RunFolder(path)
+            folder = RunFolder(path, code)
             _ = folder.spec  # read while it is held, so that it is this run's
         return folder
 
@@ -114,12 +131,12 @@ class RunFolder:
     def spec(self) -> Spec:
         path = self.path / "run.json"
         version = check_format(path, read_json(path).get("format"))
-        spec = read_json(path, Spec)
+        spec = read_json(path, _Stored)
         if not spec.seeds:
             raise damaged(path, "it has no seeds")
         settings = decode_settings(path, version, spec.model, spec.task, spec.settings)
-        task_data = self._task_data() if read_json(path, _Contents).own_task else ""
-        return replace(spec, settings=settings, task_data=task_data)
+        task_data = self._task_data() if spec.own_task else ""
+        return Spec(spec.model, spec.task, spec.preset, spec.seeds, settings, task_data, self._code)
 
     def _task_data(self) -> str:
         path = self.path / "task.json"

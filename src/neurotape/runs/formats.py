@@ -1,4 +1,24 @@
-"""Turns the settings that any released format stored into today's, by the table in formats.toml."""
+"""Turns the settings that any released format stored into today's, by each family's formats.toml.
+
+Those tables say what a run that does not store a setting was trained with, so they stay as they are
+when a default changes. A table has:
+
+    models      its models
+    always      the settings that all of its runs store, in every format
+    renames     old name = today's name
+
+and a group for each set of other settings:
+
+    since       the first format that always stores them
+    stored_by   the models that store them, if not all; "MODEL on gym" and "MODEL off gym" are its
+                runs on Gymnasium tasks and on others
+    implied     their values in older runs, and in runs of the other models
+    unset       those whose value there is None
+    comes_with  a setting such that any run which stores it stores these too
+
+To add a setting, add a group with today's format as `since`, and the value that keeps older runs as
+they were.
+"""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,7 +29,7 @@ import msgspec
 
 from neurotape.errors import UserError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Values = dict[str, Any]
 
@@ -39,8 +59,11 @@ class Family(msgspec.Struct, forbid_unknown_fields=True):
 
 @cache
 def family_of(model: str) -> Family:
-    table = Path(__file__).with_suffix(".toml").read_bytes()
-    families = msgspec.toml.decode(table, type=dict[str, Family]).values()
+    families = (
+        family
+        for path in Path(__file__).parents[1].glob("*/formats.toml")
+        for family in msgspec.toml.decode(path.read_bytes(), type=dict[str, Family]).values()
+    )
     return next((family for family in families if model in family.models), Family())
 
 

@@ -1,16 +1,16 @@
-"""The learners that a process keeps between shifts, with their compiled code and environments."""
+"""The learners that a process keeps between slices, with their compiled code and environments."""
 
 import json
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from neurotape.runs.spec import Build, Spec
 
 if TYPE_CHECKING:  # it imports JAX
-    from neurotape.learner import Learner
+    from neurotape.runs.learner import Learner
 
 _MOST_KEPT = 8
 _kept: list[tuple[tuple[Build, str], "Learner[Any]"]] = []  # the least recently used first
@@ -19,12 +19,12 @@ _lock = threading.Lock()
 
 @contextmanager
 def borrowed(build: Build, spec: Spec) -> Iterator["Learner[Any]"]:
-    """One learner serves every seed and shift of a run, but only one caller at a time."""
-    text = json.dumps(asdict(spec) | {"seeds": []})
+    """One learner serves every seed and slice of a run, but only one caller at a time."""
+    text = json.dumps(spec.stored() | {"seeds": [], "code": spec.code.identity})
     with _lock:
         places = [place for place, (key, _) in enumerate(_kept) if key == (build, text)]
         learner = _kept.pop(places[-1])[1] if places else None
-    learner = learner or build(Spec(**json.loads(text)))
+    learner = learner or build(replace(spec, seeds=()))
     try:
         yield learner
     except BaseException:

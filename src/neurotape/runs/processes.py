@@ -22,7 +22,7 @@ import loky
 from neurotape.runs.compilation import own_process, prepare_jax
 from neurotape.runs.learners import close_learners
 
-_CLOSING_SECONDS = 5  # for a shift to end, and for its environments to close
+_CLOSING_SECONDS = 5  # for a slice to end, and for its environments to close
 _BEFORE_QUEUES_CLOSE = 20  # a priority among multiprocessing's exit handlers
 # No compiler flag may be set here, or results would differ from those of the calling process.
 _TUNING = {

@@ -9,9 +9,10 @@ import msgspec
 from neurotape import options
 from neurotape.errors import UserError
 from neurotape.runs.formats import settings_of_others
+from neurotape.user_code import UserCode
 
 if TYPE_CHECKING:  # it imports JAX, which running a program does not need
-    from neurotape.learner import Learner
+    from neurotape.runs.learner import Learner
 
 Settings = TypeVar("Settings")
 
@@ -25,6 +26,15 @@ class Spec:
     settings: dict[str, Any]
     # JSON that the model needs to rebuild a user's own task; empty for a built-in one.
     task_data: str = field(default="", repr=False)
+    code: UserCode = field(default=UserCode(), repr=False, compare=False)  # never stored
+
+    @property
+    def names_code(self) -> bool:
+        """Whether building it imports a module that the run names."""
+        return self.task.count(":") > 1 or any(map(self.settings.get, ("wrapper", "cell")))
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "code"}
 
     def settings_as(self, kind: type[Settings]) -> Settings:
         """As the family's dataclass, whose defaults play no part."""
@@ -33,7 +43,7 @@ class Spec:
 
     def task_as(self, kind: Any) -> Any:
         try:
-            return msgspec.json.decode(self.task_data, type=kind)
+            return msgspec.json.decode(self.task_data or "{}", type=kind)
         except msgspec.DecodeError as error:
             raise UserError(f"the run's task.json is damaged ({error}); restore it") from None
 

@@ -1,4 +1,4 @@
-"""Trains the unfinished trials of some runs, shift by shift, saving after each."""
+"""Trains the unfinished trials of some runs, slice by slice, saving after each."""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from neurotape.runs.execution import Execution
 from neurotape.runs.files import exclusive
 from neurotape.runs.folder import Row, RunFolder
 from neurotape.runs.progress import Reporter, reporting
-from neurotape.runs.shift import Outcome, Trial, work_shift
+from neurotape.runs.slices import Outcome, Trial, train_slice
 from neurotape.runs.spec import Build
 from neurotape.runs.workers import Workers, open_workers
 
@@ -76,7 +76,7 @@ def _work(
             while waiting and waiting[0][0] is run and len(trials) < workers.batch:
                 seed = waiting.popleft()[1]
                 trials.append(Trial(seed, run.trial(seed).checkpoint()))
-            working[workers.executor.submit(work_shift, build, run.spec, trials)] = run
+            working[workers.executor.submit(train_slice, build, run.spec, trials)] = run
         for future in wait(working, timeout=5, return_when=FIRST_COMPLETED).done:
             run = working.pop(future)
             for outcome in future.result():
@@ -98,7 +98,7 @@ def _work(
 
 def _log_scalars(folder: Path, rows: list[Row]) -> None:
     tensorboard = import_extra("tensorboardX", "tensorboard")
-    suffix = f".{rows[0]['step'] if rows else 0:010}"  # a file a shift, in order
+    suffix = f".{rows[0]['step'] if rows else 0:010}"  # a file a slice, in order
     with tensorboard.SummaryWriter(str(folder), filename_suffix=suffix) as writer:
         for row in rows:
             for name in row.keys() - {"step"}:

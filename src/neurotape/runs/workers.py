@@ -59,7 +59,7 @@ def open_workers(
 
 @contextmanager
 def _ending(executor: Executor) -> Iterator[None]:
-    """Shifts that are cut short get a moment to close. A search's spare attempts hold nothing."""
+    """Slices that are cut short get a moment to close. A search's spare attempts hold nothing."""
     cut_short = False
     try:
         yield

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree
 
-from neurotape.sequences.cell import Cell, CellState
+from neurotape.nn.cell import Cell, CellState
 
 Outputs = Float[Array, "time batch outputs"]
 Vector = Float[Array, " size"]

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, PRNGKeyArray, UInt32
 
-from neurotape.sequences import soap
-from neurotape.sequences.cell import Cell
+from neurotape.nn import soap
+from neurotape.nn.cell import Cell
 from neurotape.sequences.curriculum import lessons_for, whole_task
 from neurotape.sequences.models import make_cell
 from neurotape.sequences.playing import pad, padded_length, player, rows_for

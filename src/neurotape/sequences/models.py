@@ -7,9 +7,9 @@ from neurotape.memory.append import AppendMemory
 from neurotape.memory.dnc import DncMemory
 from neurotape.memory.interface import Memory
 from neurotape.memory.ntm import NtmMemory
-from neurotape.sequences.cell import Cell
+from neurotape.nn.cell import Cell
+from neurotape.nn.soap import scale_by_soap
 from neurotape.sequences.settings import Settings
-from neurotape.sequences.soap import scale_by_soap
 from neurotape.sequences.tasks.task import Task
 
 _WARM_UP = 50  # updates

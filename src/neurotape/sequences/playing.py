@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from neurotape.errors import UserError
-from neurotape.sequences.cell import Cell, CellState
+from neurotape.nn.cell import Cell, CellState
 from neurotape.sequences.settings import MAX_ROWS, MAX_STEPS
 from neurotape.sequences.tasks.task import Feed, Player, Steps
 

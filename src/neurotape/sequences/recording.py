@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from neurotape.sequences.cell import Cell, CellState
+from neurotape.nn.cell import Cell, CellState
 from neurotape.sequences.playing import rows_for
 from neurotape.sequences.tasks.codings import Moves
 from neurotape.sequences.tasks.task import Batch, Task

@@ -13,8 +13,8 @@ import optax
 from jaxtyping import Array, Bool, Float, Int
 
 from neurotape.blocks import Blocks, jit
+from neurotape.nn.cell import Cell
 from neurotape.sequences.backprop import Outputs, loss_and_gradient
-from neurotape.sequences.cell import Cell
 from neurotape.sequences.models import make_optimizer
 from neurotape.sequences.playing import pad, padded_length, rows_for
 from neurotape.sequences.settings import Settings

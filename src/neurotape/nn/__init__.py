@@ -1,0 +1,1 @@
+"""Networks, their optimiser, and backpropagation through time."""

@@ -1,0 +1,90 @@
+"""A user's environment, wrapper or cell: a run stores its name, and never its code.
+
+A stored name is `module:Name`, or a description in angle brackets if it cannot be imported. What
+cannot be imported lives in memory alone, and is handed over again to `load` or `resume`.
+"""
+
+import importlib
+import inspect
+import sys
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from neurotape.errors import UserError
+
+IsKind = Callable[[type], bool]  # whether a class is an environment, a wrapper or a cell
+_INSTALLED = {"site-packages", "dist-packages"}
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """The objects that a caller handed over, by role: "env", "wrapper" or "cell"."""
+
+    objects: Mapping[str, Any] = field(default_factory=dict)
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)  # the same in a worker's copy
+
+    @property
+    def identity(self) -> str:
+        return self.token if self.objects else ""
+
+
+def import_module(name: str) -> Any:
+    """One that is installed, or in the working folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise UserError(f"cannot import {name}: {type(error).__name__}: {error}") from None
+
+
+def imported(name: str) -> Any:
+    """What `module:Name` names. Call it only on a name that the user has just given."""
+    module, _, attribute = name.partition(":")
+    if not (module and attribute):
+        raise UserError(f"{name!r} names no code; write module:Name")
+    try:
+        return reduce(getattr, attribute.split("."), import_module(module))
+    except AttributeError:
+        raise UserError(f"the module {module} has no {attribute}") from None
+
+
+def _may_be_stored(code: Any, is_kind: IsKind) -> bool:
+    """A run stores arguments too, so one that could name `os:system` could do anything."""
+    if inspect.isclass(code):
+        return is_kind(code)
+    if not inspect.isfunction(code):
+        return False
+    path = Path(code.__code__.co_filename).resolve()
+    inside_python = path.is_relative_to(sys.base_prefix) or _INSTALLED & set(path.parts)
+    return path.is_file() and path.is_relative_to(Path.cwd().resolve()) and not inside_python
+
+
+def named(code: Any, is_kind: IsKind) -> tuple[str, Any]:
+    """The name to store for an object or `module:Name`, and the object if that is not enough."""
+    if isinstance(code, str):
+        target = imported(code)
+        return code, None if _may_be_stored(target, is_kind) else target
+    if not (inspect.isclass(code) or inspect.isfunction(code)):
+        return f"<{type(getattr(code, 'unwrapped', code)).__name__} object>", code
+    module, path = sys.modules.get(code.__module__), code.__qualname__
+    reachable = reduce(lambda parent, part: getattr(parent, part, None), path.split("."), module)
+    if code.__module__ == "__main__" or reachable is not code or not (module and module.__spec__):
+        return f"<{code.__name__.strip('<>')}>", code
+    return f"{code.__module__}:{path}", None if _may_be_stored(code, is_kind) else code
+
+
+def found(name: str, handed_over: Any, role: str, is_kind: IsKind) -> Any:
+    """The object that was handed over, or else the one that a stored name may stand for."""
+    if handed_over is not None:
+        return imported(handed_over) if isinstance(handed_over, str) else handed_over
+    if not name.startswith("<") and _may_be_stored(code := imported(name), is_kind):
+        return code
+    raise UserError(
+        f"this run needs your {role} {name}, which a run folder does not hold; give it again, as "
+        f"{role}=... to load or resume, or as --{role} module:Name"
+    )

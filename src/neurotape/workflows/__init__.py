@@ -1,1 +1,0 @@
-"""What users ask for: train, induce, evaluate, studies."""
