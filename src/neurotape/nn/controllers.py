@@ -15,8 +15,8 @@ def _layers(
     inputs: int, outputs: int, units: int, count: int, key: PRNGKeyArray
 ) -> tuple[eqx.nn.Linear, ...]:
     return tuple(
-        eqx.nn.Linear(inputs + units * (depth > 0), outputs, key=own)
-        for depth, own in enumerate(jax.random.split(key, count))
+        eqx.nn.Linear(inputs + units * (depth > 0), outputs, key=layer_key)
+        for depth, layer_key in enumerate(jax.random.split(key, count))
     )
 
 
@@ -42,6 +42,35 @@ class Lstm(eqx.Module):
             cell = jax.nn.sigmoid(forget) * cell + jax.nn.sigmoid(admit) * jnp.tanh(new)
             updated.append((jax.nn.sigmoid(emit) * jnp.tanh(cell), cell))
         return tuple(updated), jnp.concatenate([hidden for hidden, _ in updated])
+
+
+@final
+class Gru(eqx.Module):
+    """Cho et al. (2014), with the reset gate applied after the product, as in PyTorch."""
+
+    layers: tuple[eqx.nn.Linear, ...]
+    recurrent: tuple[eqx.nn.Linear, ...]
+    units: int = eqx.field(static=True)
+
+    def __init__(self, inputs: int, units: int, layers: int = 1, *, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, layers + 1)
+        self.layers, self.units = _layers(inputs, 3 * units, units, layers, keys[0]), units
+        self.recurrent = tuple(eqx.nn.Linear(units, 3 * units, key=key) for key in keys[1:])
+
+    def initial_state(self) -> tuple[Hidden, ...]:
+        return tuple(jnp.zeros(self.units) for _ in self.layers)
+
+    def __call__(
+        self, state: tuple[Hidden, ...], x: Float[Array, " inputs"]
+    ) -> tuple[tuple[Hidden, ...], Float[Array, " layers*units"]]:
+        """The next state, and every layer's output."""
+        updated: list[Hidden] = []
+        for layer, recurrent, hidden in zip(self.layers, self.recurrent, state, strict=True):
+            x_reset, x_update, x_new = jnp.split(layer(jnp.concatenate([x, *updated[-1:]])), 3)
+            h_reset, h_update, h_new = jnp.split(recurrent(hidden), 3)
+            new = jnp.tanh(x_new + jax.nn.sigmoid(x_reset + h_reset) * h_new)
+            updated.append(new + jax.nn.sigmoid(x_update + h_update) * (hidden - new))
+        return tuple(updated), jnp.concatenate(updated)
 
 
 @final
