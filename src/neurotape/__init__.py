@@ -30,8 +30,10 @@ if TYPE_CHECKING:
     from neurotape.report.pages import write_report as write_report
     from neurotape.runs.run import Run as Run
     from neurotape.studies.study import reproduce as reproduce
+    from neurotape.worlds.world import JaxEnvironment as JaxEnvironment
 
 _HOMES = {
+    "worlds.world": ("JaxEnvironment",),
     "errors": ("NoAnswerError", "TrainingError", "UserError"),
     "memory.append": ("AppendMemory",),
     "memory.dnc": ("DncMemory",),

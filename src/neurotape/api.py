@@ -3,16 +3,18 @@
 JAX is imported only by the calls that need it, since a program runs without it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from neurotape.errors import TrainingError, unknown
+from neurotape.errors import TrainingError, UserError, unknown
 from neurotape.models import Model
+from neurotape.options import Steps, checked
 from neurotape.runs.execution import Execution, resumable
 from neurotape.runs.files import exclusive
-from neurotape.runs.folder import Row, RunFolder, refuse_code_in
+from neurotape.runs.folder import Row, RunFolder
 from neurotape.runs.progress import say
 from neurotape.runs.run import Run
 from neurotape.runs.seeds import trial_seeds
@@ -31,17 +33,24 @@ MODELS: dict[str, Model] = {
 _INDUCE = "induce"
 
 
+def _model(name: str) -> Model:
+    if name not in MODELS:
+        raise unknown("model", str(name), MODELS)
+    return MODELS[name]
+
+
 def _module(model: str, name: str) -> Any:
-    if model not in MODELS:
-        raise unknown("model", str(model), MODELS)
-    return import_module(f"{MODELS[model].family}.{name}")
+    return import_module(f"{_model(model).family}.{name}")
 
 
 def plan(
     model: str, task: Any, preset: str, seeds: Sequence[int], settings: Mapping[str, Any]
 ) -> tuple[Spec, str]:
     """The spec of a run, and lines that say what was read and what will learn it."""
-    return _module(model, "family").plan(model, task, preset, seeds, settings)
+    settings = {name.replace("-", "_"): value for name, value in settings.items()}
+    every = checked("eval_every", settings.pop("eval_every", None), Steps | None)
+    spec, description = _module(model, "family").plan(model, task, preset, seeds, settings)
+    return replace(spec, eval_every=every), description
 
 
 def build_learner(spec: Spec) -> "Learner[Any]":
@@ -56,16 +65,17 @@ def _opened(folder: RunFolder) -> Run:
     return _module(folder.spec.model, "run").RUN(folder)
 
 
-def _user_code(**objects: Any) -> UserCode:
-    return UserCode({role: code for role, code in objects.items() if code is not None})
-
-
-def load(path: Path | str, *, env: Any = None, wrapper: Any = None, cell: Any = None) -> Run:
+def load(
+    path: Path | str, *, best: bool = False, env: Any = None, wrapper: Any = None, cell: Any = None
+) -> Run:
     """Open a run folder. Nothing in it is executed.
 
-    Give `env`, `wrapper` or `cell` again if the run was trained with one that cannot be imported.
+    Args:
+        path: The run's folder.
+        best: Use each trial's best checkpoint in periodic evaluation, and not its latest.
+        env, wrapper, cell: Your code, if the run was trained with some that cannot be imported.
     """
-    return _opened(RunFolder(path, _user_code(env=env, wrapper=wrapper, cell=cell)))
+    return _opened(RunFolder(path, UserCode.of(env=env, wrapper=wrapper, cell=cell), best=best))
 
 
 def train(
@@ -76,32 +86,86 @@ def train(
     seed: int = 0,
     trials: int = 1,
     preset: str = "default",
+    init: Run | Path | str | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     tensorboard: bool = False,
     quiet: bool = False,
+    callback: Callable[[Row], Any] | None = None,
     **settings: Any,
 ) -> Run:
-    """Train on a built-in task, a file of examples, (input, output) pairs, or a function.
+    """Train a model, in a new run folder.
 
-    The settings are those of `neurotape train MODEL --help`, with underscores.
+    Args:
+        model: A name from `neurotape list`.
+        task: A built-in task; a file of examples, (input, output) pairs or a function of a list;
+            or an environment, as an id, an object, or a class or function that makes one.
+        out: The folder. By default, a new one in runs/.
+        seed, trials: The first trial's seed, and how many trials.
+        preset: A named set of settings.
+        init: A run whose weights to start from.
+        workers: Cores to use. By default all, and with 0 only this process.
+        cluster: A Dask scheduler's address.
+        tensorboard: Write TensorBoard logs too.
+        quiet: Show no progress.
+        callback: Called in this process with each row of metrics, and its `seed`.
+        settings: Those of `neurotape train MODEL --help`, with underscores.
     """
     from neurotape.jax_settings import jax_settings
+    from neurotape.runs import continuing
 
-    execution = Execution(workers, cluster, tensorboard, quiet)
+    execution = Execution(workers, cluster, tensorboard, quiet, callback)
+    earlier = init if isinstance(init, Run | None) else load(init, cell=settings.get("cell"))
     with jax_settings():
-        spec, description = plan(model, task, preset, trial_seeds(seed, trials), settings)
-    folder = RunFolder.create(spec, out)
+        inherited = continuing.inherited(_model(model), earlier) if earlier else {}
+        seeds, weights = trial_seeds(seed, trials), dict[int, bytes]()
+        spec, description = plan(model, task, preset, seeds, inherited | settings)
+        if earlier:
+            if adapt := getattr(_module(model, "family"), "continued", None):
+                spec = adapt(spec, earlier.spec)
+            spec = replace(spec, init=earlier.path.resolve().name)
+            weights = continuing.initial_weights(build_learner(spec), earlier, seeds)
+            description += (
+                f"\nIt starts from the weights of {earlier.path}, and reads as that does."
+            )
+    execution.check_can_run(spec.code)
+    folder = RunFolder.create(spec, out, weights)
     say(f"{description}\nRun folder: {folder.path}", quiet=quiet)
     return _finish(folder, execution)
 
 
 def resume(
-    path: Path | str, *, env: Any = None, wrapper: Any = None, cell: Any = None, **execution: Any
+    path: Run | Path | str,
+    *,
+    steps: int | None = None,
+    env: Any = None,
+    wrapper: Any = None,
+    cell: Any = None,
+    **execution: Any,
 ) -> Run:
-    """Finish a run's unfinished trials. Takes workers, cluster, tensorboard and quiet."""
-    folder = RunFolder(path, _user_code(env=env, wrapper=wrapper, cell=cell))
-    return _finish(folder, Execution(**execution))
+    """Finish a run's unfinished trials, or train them all further.
+
+    Args:
+        path: A run, or its folder.
+        steps: A new total, larger than the run's.
+        env, wrapper, cell: Your code, as for `load`.
+        execution: workers, cluster, tensorboard, quiet and callback, as for `train`.
+    """
+    code, how = UserCode.of(env=env, wrapper=wrapper, cell=cell), Execution(**execution)
+    if isinstance(path, Run):
+        code = UserCode({**path.spec.code.objects, **code.objects})
+        path = path.path
+    how.check_can_run(code)
+    folder = RunFolder(path, code)
+    if steps is not None:
+        from neurotape.runs import continuing
+
+        if folder.spec.model == _INDUCE:
+            raise UserError(
+                "a search has no steps to extend; induce again, with a longer --time-limit"
+            )
+        folder = continuing.extended(folder, _model(folder.spec.model), steps, build_learner)
+    return _finish(folder, how)
 
 
 def _finish(folder: RunFolder, execution: Execution) -> Run:
@@ -112,7 +176,6 @@ def _finish(folder: RunFolder, execution: Execution) -> Run:
         from neurotape.nvm.programs import induction
 
         return induction.finish(folder, execution)
-    refuse_code_in(folder.path, folder.spec)
     with jax_settings(), resumable(folder.path), exclusive(folder.path):
         train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
     if failed := [result for result in folder.results() if "failure" in result]:

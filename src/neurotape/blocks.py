@@ -21,6 +21,7 @@ from neurotape.jax_settings import with_jax_settings
 _LARGEST_BLOCK = 640
 _LARGEST_GPU_BLOCK = 8192
 _SMALLEST_BLOCK = 128
+_MOST_ENVIRONMENTS = 64  # in a block of an agent's
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 # XLA's library of kernels rounds a long sum differently on each number of threads.
 _OWN_SUMS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_DOT"}
@@ -127,3 +128,9 @@ class Blocks:
             flat = jax.lax.all_gather(flat, _AXIS, tiled=True)
         ordered, _ = jax.lax.scan(lambda sum_, row: (sum_ + row, None), jnp.zeros_like(first), flat)
         return unravel(ordered)
+
+
+def in_blocks(environments: Int[Array, " environments"]) -> Int[Array, "blocks size"]:
+    """An agent uses one core: one program across several would round differently for each count."""
+    plan = Blocks.at_most(len(environments), _MOST_ENVIRONMENTS, devices=1)
+    return environments.reshape(plan.count, plan.size)

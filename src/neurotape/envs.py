@@ -14,11 +14,12 @@ from neurotape import options
 from neurotape.agents.settings import Settings
 from neurotape.errors import UserError, import_extra, unknown
 from neurotape.jax_settings import jax_settings
+from neurotape.rl.spaces import Observation
 from neurotape.runs.processes import Processes
 from neurotape.worlds.first_person.catalogue import TASKS
 from neurotape.worlds.first_person.motion import ACTIONS
 from neurotape.worlds.first_person.task import FirstPerson
-from neurotape.worlds.world import Observation, rgb_of
+from neurotape.worlds.world import rgb_of
 
 if TYPE_CHECKING:
     import gymnasium

@@ -48,11 +48,12 @@ def shortage(error: BaseException) -> str:
     return ""
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str | None) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        fix = f'in the neurotape checkout, run: pip install ".[{extra}]"' if extra else None
         raise UserError(
-            f'{module} is not installed; in the neurotape checkout, run: pip install ".[{extra}]"'
+            f"{module} is not installed; {fix or f'run: pip install {module}'}"
         ) from error

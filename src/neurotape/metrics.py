@@ -11,12 +11,15 @@ class Metric(NamedTuple):
     curve: bool = False  # whether its course during training is kept, and drawn
     final: bool = True  # whether it is among a finished trial's figures
     is_share: bool = False  # of successes, so that a study may count trials by it
+    progress: str = ""  # its name in the line of progress, if it is shown there
 
 
 METRICS = {
     "score": Metric("score", is_share=True),
     "standard_error": Metric("standard error", "standard\nerror"),
-    "train_greedy": Metric("greedy success, training inputs", "train\ngreedy", True, is_share=True),
+    "train_greedy": Metric(
+        "greedy success, training inputs", "train\ngreedy", True, is_share=True, progress="success"
+    ),
     "train_sampled": Metric(
         "sampled success, training inputs", "train\nsampled", True, is_share=True
     ),
@@ -40,17 +43,17 @@ METRICS = {
     "bits": Metric("bits per sequence", "bits per\nsequence"),
     "lesson": Metric("lesson reached", "lesson\nreached", True),
     "lesson_score": Metric("score on that lesson", "score on\nthat lesson"),
+    "best_step": Metric("step of the best checkpoint"),
     "skipped": Metric("updates skipped"),
-    "success": Metric("share entirely right", curve=True, final=False),
-    "return": Metric("episode return in training", curve=True, final=False),
+    "success": Metric("share entirely right", curve=True, final=False, progress="success"),
+    "return": Metric("episode return in training", curve=True, final=False, progress="return"),
     "episode_length": Metric("episode length", curve=True, final=False),
     "kl": Metric("approximate KL", curve=True, final=False),
     "clip_fraction": Metric("clip fraction", curve=True, final=False),
     "explained_variance": Metric("explained variance", curve=True, final=False),
-    "validation": Metric("periodic evaluation", curve=True, final=False),
     "d_demonstrated": Metric("D, on demonstrated steps", curve=True, final=False),
     "d_generated": Metric("D, on generated steps", curve=True, final=False),
-    "cloning_loss": Metric("−log π(action)", curve=True, final=False),
+    "cloning_loss": Metric("−log π(action)", curve=True, final=False, progress="loss"),
 }
 
 

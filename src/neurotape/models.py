@@ -37,6 +37,7 @@ class Model:
     tasks: str  # what `--help` says of its tasks
     settings: type  # the family's dataclass
     names: Collection[str]  # of the settings that mean something to this model
+    architecture: Collection[str] = ()  # the settings that its weights depend on
     budget: str = "steps"  # the setting that says how long it trains
 
     @property

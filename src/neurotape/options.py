@@ -13,6 +13,7 @@ import msgspec
 from neurotape.errors import UserError, unknown
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
+Steps = Annotated[int, msgspec.Meta(ge=0)]
 Size = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 Few = Annotated[int, msgspec.Meta(ge=1, le=16)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]

@@ -14,9 +14,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from neurotape.errors import UserError
 
 IsKind = Callable[[type], bool]  # whether a class is an environment, a wrapper or a cell
+_CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -25,7 +28,44 @@ class UserCode:
     """The objects that a caller handed over, by role: "env", "wrapper" or "cell"."""
 
     objects: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path | None = None  # of the run whose stored names are to be imported
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # the same in a worker's copy
+
+    @staticmethod
+    def of(**objects: Any) -> "UserCode":
+        return UserCode({role: code for role, code in objects.items() if code is not None})
+
+    def check_folder(self) -> None:
+        """A module that a run names must not be code that came with the run."""
+        for path in self.folder.rglob("*") if self.folder else ():
+            if path.is_symlink() or path.name.lower().endswith(_CODE):
+                raise UserError(
+                    f"{path} may be code, and nothing in a run is executed; move it out"
+                )
+
+    def found(self, name: str, role: str, is_kind: IsKind) -> Any:
+        """The object that was handed over, or else the one that a stored name may stand for."""
+        if (handed_over := self.objects.get(role)) is not None:
+            return imported(handed_over) if isinstance(handed_over, str) else handed_over
+        if not name.startswith("<"):
+            self.check_folder()
+            if _may_be_stored(code := imported(name), is_kind):
+                return code
+        raise UserError(
+            f"this run needs your {role} {name}, which a run folder does not hold; give it again, "
+            f"as {role}=... to load or resume, or as --{role} module:Name"
+        )
+
+    def check_portable(self) -> None:
+        """That it can be sent to a worker."""
+        for role, code in self.objects.items():
+            try:
+                cloudpickle.dumps(code)
+            except Exception as error:
+                raise UserError(
+                    f"your {role} cannot be sent to a worker ({error}); give a function or class "
+                    "that makes it, or train with workers=0"
+                ) from None
 
     @property
     def identity(self) -> str:
@@ -76,15 +116,3 @@ def named(code: Any, is_kind: IsKind) -> tuple[str, Any]:
     if code.__module__ == "__main__" or reachable is not code or not (module and module.__spec__):
         return f"<{code.__name__.strip('<>')}>", code
     return f"{code.__module__}:{path}", None if _may_be_stored(code, is_kind) else code
-
-
-def found(name: str, handed_over: Any, role: str, is_kind: IsKind) -> Any:
-    """The object that was handed over, or else the one that a stored name may stand for."""
-    if handed_over is not None:
-        return imported(handed_over) if isinstance(handed_over, str) else handed_over
-    if not name.startswith("<") and _may_be_stored(code := imported(name), is_kind):
-        return code
-    raise UserError(
-        f"this run needs your {role} {name}, which a run folder does not hold; give it again, as "
-        f"{role}=... to load or resume, or as --{role} module:Name"
-    )

@@ -11,7 +11,7 @@ from support import HERE, arrays_of
 import neurotape
 from neurotape import TrainingError, UserError
 from neurotape.agents import family
-from neurotape.agents.objective import targets_of
+from neurotape.rl.objective import targets_of
 from neurotape.runs import slices
 from neurotape.runs.folder import RunFolder
 
@@ -114,6 +114,12 @@ def test_glyphs_that_were_trained_on_are_never_scored_on():
     run = neurotape.load(RunFolder.create(spec, "run").path)
     trained = run.learner.task.trained(1).world.glyphs.characters()
     for glyphs in (None, "first", "second"):
-        assert not trained.keys() & run.task_on(glyphs).tested(1).world.glyphs.characters().keys()
+        assert (
+            not trained.keys()
+            & run.task_on(**{"glyphs": glyphs} if glyphs else {})
+            .tested(1)
+            .world.glyphs.characters()
+            .keys()
+        )
     Path("first").rename("moved")
-    assert "generated glyphs; give --glyphs" in neurotape.load("run").task_on(None).description
+    assert "generated glyphs; give --glyphs" in neurotape.load("run").task_on().description

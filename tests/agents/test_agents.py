@@ -1,15 +1,17 @@
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
-from neurotape.agents import acting, presets
-from neurotape.agents.learner import make_agent
-from neurotape.agents.objective import losses_of, prediction_loss, targets_of
+from neurotape.agents import acting, family
+from neurotape.agents.family import make_agent
 from neurotape.agents.predictor import Normal
 from neurotape.agents.settings import MODELS, Settings
+from neurotape.agents.trainer import prediction_loss
 from neurotape.data.glyph_files import Glyphs
+from neurotape.rl.objective import losses_of, targets_of
 from neurotape.worlds.memory_game import MemoryGame
 
 PICTURES = np.random.default_rng(0).integers(256, size=(4, 1, 32, 32), dtype=np.uint8)
@@ -19,9 +21,11 @@ TINY = {"cards": 4, "units": 5, "embedding": 6, "head_units": 4, "image_size": 8
 
 
 def make(model, preset="default", **chosen):
-    memory = {} if model == "rl-lstm" else {"width": 3, "rows": 4}
-    settings = Settings(**presets.resolve(model, "memory-game", preset, TINY | memory | chosen))
-    return jax.jit(lambda: make_agent(model, GAME.spaces, settings, KEY))(), settings
+    memory = {"width": 3, "rows": 4} if "rows" in MODELS[model].names else {}
+    memory |= {"cell": "equinox.nn:GRUCell"} if model == "rl-cell" else {}
+    cell = eqx.nn.GRUCell if model == "rl-cell" else None
+    settings = Settings(**family.resolve(model, "memory-game", preset, TINY | memory | chosen))
+    return jax.jit(lambda: make_agent(model, GAME.spaces, settings, KEY, cell))(), settings
 
 
 @jax.jit
@@ -55,7 +59,7 @@ def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, p
     assert window.steps.timestep.first.tolist() == [False, False, True, False]
     assert size(window.start) > 0
     replayed = jax.jit(lambda own: losses(agent, own, settings))
-    assert replayed(window).ratio_error < 1e-5
+    assert replayed(window).kl < 1e-9
 
     upset = window._replace(start=jax.tree.map(lambda leaf: leaf + 0.5, window.start))
     assert replayed(upset).entropy != replayed(window).entropy
@@ -89,10 +93,10 @@ def test_a_replay_has_the_gradient_of_a_plain_loop():
 
     def plain(own):
         def step(state, timestep):
-            state, thought = own.core_step(
+            state, activations = own.core_step(
                 state, own.encoder(timestep), timestep.first, jnp.zeros(0)
             )
-            return state, own.heads(thought).value
+            return state, own.heads(activations).value
 
         return jax.lax.scan(step, start, steps.timestep)[1].sum()
 

@@ -9,7 +9,7 @@ from matplotlib.colors import hsv_to_rgb, rgb_to_hsv
 
 import neurotape
 from neurotape import UserError
-from neurotape.agents import family, presets
+from neurotape.agents import family
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.recording import Moment, read_from
 from neurotape.agents.signature import hues
@@ -49,10 +49,10 @@ def test_first_episodes_are_staggered_and_later_ones_are_whole_and_new():
 
 
 def test_settings_follow_the_size_and_the_view_and_keep_to_their_tasks():
-    large = presets.resolve("merlin", "goal-maze", "default", {"size": "paper", "view": 64})
+    large = family.resolve("merlin", "goal-maze", "default", {"size": "paper", "view": 64})
     assert (large["rows"], large["image_size"], large["window"]) == (1350, 32, 20)
     with pytest.raises(UserError, match="view is a setting of the first-person tasks"):
-        presets.resolve("merlin", "memory-game", "default", {"view": 64})
+        family.resolve("merlin", "memory-game", "default", {"view": 64})
     with pytest.raises(UserError, match="needs RGB"):
         family.plan("merlin", "memory-game", "default", [0], {"signature_of": "hues"})
 

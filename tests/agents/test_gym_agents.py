@@ -10,7 +10,7 @@ from support import HERE
 
 import neurotape
 from neurotape import UserError
-from neurotape.agents import family, learner
+from neurotape.agents import family
 
 SMALL = {
     "steps": 4000,
@@ -67,8 +67,7 @@ def test_a_shared_simulator_gets_one_instance():
 
 
 def test_scoring_cuts_off_endless_episodes_and_closes_the_environments(monkeypatch):
-    for module in (learner, agent_runs):
-        monkeypatch.setattr(module, "LONGEST_EPISODE", 50)
+    monkeypatch.setattr("neurotape.rl.rollout.LONGEST_EPISODE", 50)
     monkeypatch.setattr(mocks.Guess, "open", set())
     monkeypatch.setattr(mocks.Guess, "most_open", 0)
     run = neurotape.train("rl-lstm", mocks.task(mocks.Walk, None), **SMALL)

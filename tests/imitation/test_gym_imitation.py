@@ -14,6 +14,7 @@ from neurotape import UserError
 from neurotape.imitation.gym_task import survey
 from neurotape.imitation.scoring import gap_closed
 from neurotape.imitation.settings import Settings
+from neurotape.worlds.source import Source
 
 clone = partial(neurotape.train, "bc", demos="demos.npz", steps=150, **HERE)
 
@@ -79,7 +80,7 @@ class Glide(Guess):
 def test_states_alone_show_how_large_the_experts_actions_were(bound, size):
     demonstrate(name := task(Glide, bound=bound, size=size), lambda _: np.float32([size]))
     np.savez("states.npz", **{k: v for k, v in np.load("demos.npz").items() if k != "actions"})
-    (spread,) = survey("gail", name, Settings(demos="states.npz"))[0].layout.action.spread
+    (spread,) = survey("gail", Source(name), Settings(demos="states.npz"))[0].layout.action.spread
     assert size <= spread < 4 * size
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 from neurotape import UserError
-from neurotape.agents import presets as agent_presets
+from neurotape.agents import family as agent_family
 from neurotape.agents import settings as agents
 from neurotape.api import MODELS
 from neurotape.imitation import settings as imitation
@@ -30,7 +30,9 @@ def names(kind):
 
 def stored_today(model, task):
     if model in agents.MODELS:
-        return set(agent_presets.resolve(model, task, "default", {}))
+        return set(
+            agent_family.resolve(model, task, "default", {"cell": "a:B"} if "cell" in model else {})
+        )
     if model in imitation.MODELS:
         return set(imitation.resolve(model, task != GYM, "default", {}))
     return set(MODELS[model].names) if model in MODELS else names(KINDS[model])

@@ -117,7 +117,7 @@ def test_batched_trials_as_on_a_gpu_match_lone_ones():
         trials = [slices.Trial(outcome.seed, outcome.checkpoint) for outcome in outcomes]
         if all(outcome.result for outcome in outcomes):
             break
-    for seed, data in trials:
+    for seed, data, _ in trials:
         batched = slices.restore(run.learner, data)[0].training.controller
         lone = run.state(seed).training.controller
         np.testing.assert_allclose(batched.readout_weight, lone.readout_weight, atol=1e-4)

@@ -7,8 +7,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from neurotape import UserError
-from neurotape.agents import first_person
 from neurotape.agents.settings import FIRST_PERSON
+from neurotape.agents.tasks import first_person
 from neurotape.worlds.first_person.catalogue import TASKS, scripted_rewards
 from neurotape.worlds.layout import Layout
 

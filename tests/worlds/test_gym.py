@@ -5,12 +5,17 @@ import pytest
 from neurotape import UserError
 from neurotape.runs import checkpoint
 from neurotape.worlds import gym
+from neurotape.worlds.source import Source
 from neurotape.worlds.survey import share_state, survey
+
+
+def source(*arguments, **named):
+    return Source(mocks.task(*arguments, **named))
 
 
 @pytest.mark.parametrize(("long", "steps"), [(False, 50), (True, 2100)])
 def test_a_checkpoint_of_seeds_and_actions_brings_environments_back(long, steps):
-    task = mocks.task(mocks.Walk, None) if long else "gym:CartPole-v1"
+    task = source(mocks.Walk, None) if long else "gym:CartPole-v1"
     actions, layout = np.random.default_rng(0).integers(2, size=(steps + 10, 3, 1)), survey(task)
     unstarted = gym.Progress.unstarted(np.arange(3), actions[0, 0])
     with gym.Environments(task, layout, 3) as first, gym.Environments(task, layout, 3) as second:
@@ -25,7 +30,7 @@ def test_a_checkpoint_of_seeds_and_actions_brings_environments_back(long, steps)
 
 @pytest.mark.parametrize("form", ["observation", "info", "method"])
 def test_each_form_of_action_mask_is_found(form):
-    task = mocks.task(mocks.Masked, form=form)
+    task = source(mocks.Masked, form=form)
     with gym.Environments(task, survey(task), 3) as environments:
         seen = environments.restore(gym.Progress.unstarted(np.arange(3), np.zeros(1, int)))
         for _ in range(10):
@@ -38,7 +43,7 @@ def test_each_form_of_action_mask_is_found(form):
 @pytest.mark.parametrize("fault", ["no seed", "no info", "four values"])
 def test_the_old_api_is_named(fault, limit):
     with pytest.raises(UserError, match="old Gym API"):
-        survey(mocks.task(mocks.Old, limit, fault=fault))
+        survey(source(mocks.Old, limit, fault=fault))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +58,7 @@ def test_the_old_api_is_named(fault, limit):
     ],
 )
 def test_actions_take_the_size_that_the_rewards_call_for(low, high, size, middle):
-    part = survey(mocks.task(mocks.Reach, low=low, high=high, size=size, middle=middle)).action
+    part = survey(source(mocks.Reach, low=low, high=high, size=size, middle=middle)).action
     assert np.all(np.abs(np.log(np.divide(part.spread, size))) < np.log(4))
     least, most = part.from_policy(np.array([[-1.0], [1.0]]))
     assert np.allclose(most - least, 2 * np.array(part.spread))  # so none is lost to a bound
@@ -67,5 +72,5 @@ def test_a_shared_simulator_is_noticed_and_a_shared_generator_is_not():
             return self._seen(), {}
 
     state = {}
-    shared, separate = mocks.task(mocks.Guess, state={"shared": lambda: state}), mocks.task(Global)
+    shared, separate = source(mocks.Guess, state={"shared": lambda: state}), source(Global)
     assert share_state(shared, survey(shared)) and not share_state(separate, survey(separate))

@@ -4,27 +4,17 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from neurotape.agents.agent import Agent, Decision, where
-from neurotape.agents.senses import TimeStep
+from neurotape.agents.agent import Agent
+from neurotape.nn.trees import where
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Scalar, masked
-from neurotape.worlds.world import Observation, Outcome, Spaces, World
+from neurotape.rl.spaces import Observation, Outcome, Spaces
+from neurotape.rl.trajectory import Decision, Step, TimeStep, Trajectory
+from neurotape.worlds.world import World
 
-
-class Step(NamedTuple):
-    timestep: TimeStep
-    decision: Decision
-    reward: Scalar
-    ended: Bool[Array, ""]
-    final_value: Scalar  # of the last observation if the episode was cut short, else 0
-
-
-class Trajectory(NamedTuple):
-    start: Any  # the agent's state before it
-    steps: Step  # over time
-    next_value: Scalar
+SAMPLED, GREEDY, RANDOM = 1.0, 0.0, -1.0  # temperatures; the last ignores the policy
 
 
 class RolloutState(NamedTuple):
@@ -47,27 +37,31 @@ def following(agent: Agent, action: Action, outcome: Outcome) -> TimeStep:
 def decide(
     agent: Agent, state: Any, timestep: TimeStep, seed: noise.Seed, temperature: Scalar | float
 ) -> tuple[Any, Decision, Any]:
-    """The next state, the decision, and the thought behind it. Temperature 0 is greedy."""
+    """The next state, the decision, and the activations behind it."""
     uniform = jnp.maximum(noise.uniform(seed, (agent.noise_size + agent.actions.width,)), 2.0**-25)
     normal = temperature * jax.scipy.special.ndtri(uniform[: agent.noise_size])
     encoded = agent.encoder(timestep)
-    state, thought = agent.core_step(state, encoded, timestep.first, normal)
-    policy, value = agent.heads(thought)
+    state, activations = agent.core_step(state, encoded, timestep.first, normal)
+    policy, value = agent.heads(activations)
     policy = masked(policy, timestep.observation.allowed)
     action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
-    state, record = agent.commit(state, thought, agent.actions.encode(action))
+    at_random = agent.actions.random(uniform[agent.noise_size :], timestep.observation.allowed)
+    action = jnp.where(temperature == RANDOM, at_random, action)
+    state, record = agent.commit(state, activations, agent.actions.encode(action))
     log_prob = agent.actions.log_prob(policy, action)
-    return state, Decision(action, log_prob, value, normal, encoded.signature, record), thought
+    return state, Decision(action, log_prob, value, normal, encoded.signature, record), activations
 
 
-def features_of(agent: Agent, state: Any, timestep: TimeStep, normal: Array | None = None) -> Any:
+def activations_of(
+    agent: Agent, state: Any, timestep: TimeStep, normal: Array | None = None
+) -> Any:
     """Without acting on it. By default z is its mean."""
     normal = jnp.zeros(agent.noise_size) if normal is None else normal
     return agent.core_step(state, agent.encoder(timestep), timestep.first, normal)[1]
 
 
 def value_of(agent: Agent, state: Any, timestep: TimeStep) -> Scalar:
-    return agent.heads(features_of(agent, state, timestep)).value
+    return agent.heads(activations_of(agent, state, timestep)).value
 
 
 def begin(agent: Agent, world: World, key: PRNGKeyArray) -> RolloutState:
@@ -90,7 +84,7 @@ def take_step(
 ) -> tuple[RolloutState, Step, Any]:
     """An episode that ends is replaced in the same step, by the spare one if there is one."""
     for_step = jax.random.wrap_key_data(noise.derive(seed, 1))
-    state, decision, thought = decide(
+    state, decision, activations = decide(
         agent, now.agent, now.timestep, noise.derive(seed, 0), temperature
     )
     world_state, outcome = world.step(now.world, decision.action, for_step)
@@ -106,7 +100,7 @@ def take_step(
         ended, spare or _replacement(world, seed), (world_state, timestep)
     )
     step = Step(now.timestep, decision, outcome.reward, ended, final_value)
-    return RolloutState(world_state, state, timestep), step, thought
+    return RolloutState(world_state, state, timestep), step, activations
 
 
 def collect(

@@ -2,39 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, PyTree
 
-from neurotape.agents.senses import Encoder, Encoding, TimeStep
+from neurotape.agents.senses import Encoder, Encoding
 from neurotape.nn.mlp import Vector
+from neurotape.nn.trees import marked, where
 from neurotape.nn.unroll import unroll
-from neurotape.rl.actions import Action, Actions, Parameters, Scalar
-
-
-class PolicyOutput(NamedTuple):
-    policy: Parameters
-    value: Scalar
-
-
-class Decision(NamedTuple):
-    action: Action
-    log_prob: Scalar
-    value: Scalar
-    noise: Vector  # that z was sampled with
-    signature: Vector
-    record: Any  # whatever else the agent's replay needs
-
-
-def where(condition: Bool[Array, ""], chosen: PyTree, otherwise: PyTree) -> PyTree:
-    return jax.tree.map(lambda yes, no: jnp.where(condition, yes, no), chosen, otherwise)
-
-
-def marked(tree: PyTree, mark: bool) -> PyTree:
-    return jax.tree.map(lambda _: mark, tree)
+from neurotape.rl.actions import Actions, Scalar
+from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
 
 class Agent(eqx.Module):
@@ -53,7 +33,7 @@ class Agent(eqx.Module):
 
     @abstractmethod
     def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Any]:
-        """The state before acting, and the thought to act on. The noise is standard normal."""
+        """The state before acting, and the activations to act on. The noise is standard normal."""
 
     def core_step(
         self, state: Any, encoded: Encoding, first: Bool[Array, ""], noise: Vector
@@ -62,23 +42,23 @@ class Agent(eqx.Module):
         return self.perceive(where(first, self.initial_state(), state), encoded, noise)
 
     @abstractmethod
-    def heads(self, thought: Any) -> PolicyOutput: ...
+    def heads(self, activations: Any) -> PolicyOutput: ...
 
-    def commit(self, state: Any, thought: Any, encoded_action: Vector) -> tuple[Any, Any]:
+    def commit(self, state: Any, activations: Any, encoded_action: Vector) -> tuple[Any, Any]:
         """The state after acting, and the decision's record."""
         return state, ()
 
     def replay(
         self, start: Any, timesteps: TimeStep, decisions: Decision, kept: Callable[[Any], Any]
     ) -> Any:
-        """What is `kept` of a window's thoughts, from its first state, which is a constant."""
+        """What is `kept` of a window's activations, from its first state, which is a constant."""
 
         def step(agent: Agent, state: Any, given: tuple[Any, Any]) -> tuple[Any, Any]:
             (first, noise, action, signature, feedback), code = given
-            state, thought = agent.core_step(
+            state, activations = agent.core_step(
                 state, Encoding(signature, code, feedback), first, noise
             )
-            return agent.commit(state, thought, action)[0], kept(thought)
+            return agent.commit(state, activations, action)[0], kept(activations)
 
         _, code, feedback = jax.vmap(self.encoder)(timesteps)
         actions = jax.vmap(self.actions.encode)(decisions.action)
@@ -87,10 +67,10 @@ class Agent(eqx.Module):
 
     def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
         """Over a window."""
-        thoughts = self.replay(
+        activations = self.replay(
             start, timesteps, decisions, lambda own: own._replace(read_weights=None)
         )
-        return jax.vmap(self.heads)(thoughts)
+        return jax.vmap(self.heads)(activations)
 
     def prediction_loss(
         self, start: Any, timesteps: TimeStep, decisions: Decision, returns: Vector
@@ -98,9 +78,17 @@ class Agent(eqx.Module):
         """The mean over a window, for an agent with a predictor."""
         return jnp.zeros(())
 
+    def learned(self) -> PyTree:
+        """For each array, whether it is a weight."""
+        mask, statistics = marked(self, True), marked(self.encoder.statistics, False)
+        if statistics is None:
+            return mask
+        return eqx.tree_at(lambda agent: agent.encoder.statistics, mask, statistics)
+
     def learned_by_reward(self) -> PyTree:
         """For each weight, whether the policy's optimiser trains it."""
-        return jax.tree.map(lambda other: not other, self.learned_by_prediction())
+        masks = self.learned(), self.learned_by_prediction()
+        return jax.tree.map(lambda learned, predicted: learned and not predicted, *masks)
 
     def learned_by_prediction(self) -> PyTree:
         """For each weight, whether the predictor's optimiser trains it."""

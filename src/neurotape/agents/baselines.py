@@ -1,13 +1,14 @@
 """Agents trained end to end by reward: RL-LSTM, RL-MEM and RL-DNC (Wayne et al. 2018, Figure 1)."""
 
+from functools import partial
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
 from jaxtyping import PRNGKeyArray
 
-from neurotape.agents.agent import Agent, PolicyOutput
-from neurotape.agents.networks import Actor, Products, make_lstm, slow_to_forget
+from neurotape.agents.agent import Agent
+from neurotape.agents.networks import Actor, Products, make_gru, make_lstm, slow_to_forget
 from neurotape.agents.reader import Reader, Reading, RowShape
 from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
@@ -17,10 +18,12 @@ from neurotape.memory.products import Weights
 from neurotape.nn.cell import Cell, CellState
 from neurotape.nn.controllers import ControllerState, Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined, linear
-from neurotape.worlds.world import Spaces
+from neurotape.nn.user_cell import UserCell
+from neurotape.rl.spaces import Spaces
+from neurotape.rl.trajectory import PolicyOutput
 
 
-class Features(NamedTuple):
+class Activations(NamedTuple):
     features: Vector
     read_weights: Weights | None = None
 
@@ -37,9 +40,32 @@ class LstmCore(eqx.Module):
     def initial_state(self) -> ControllerState:
         return self.lstm.initial_state()
 
-    def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Features]:
+    def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Activations]:
         state, hidden = self.lstm(state, joined(*x))
-        return state, Features(hidden)
+        return state, Activations(hidden)
+
+
+@final
+class CellCore(eqx.Module):
+    """Any cell that follows the public protocol."""
+
+    cell: UserCell
+    size: int = eqx.field(static=True)
+
+    def __init__(self, make: Any, encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> None:
+        self.cell = UserCell(make, encoder.size, settings.units, key=key)
+        self.size = self.cell.size
+
+    def initial_state(self) -> Any:
+        return self.cell.initial_state()
+
+    def __call__(self, state: Any, x: Encoding) -> tuple[Any, Activations]:
+        state, output = self.cell(state, joined(*x))
+        return state, Activations(output)
+
+
+def _gru_core(encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> CellCore:
+    return CellCore(partial(make_gru, settings), encoder, settings, key)
 
 
 class MemoryCoreState(NamedTuple):
@@ -71,7 +97,7 @@ class MemoryCore(eqx.Module):
         memory = episodic.Episodes.empty(self.reader.rows, self.reader.row.width)
         return MemoryCoreState(self.lstm.initial_state(), self.reader.nothing(), memory)
 
-    def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Features]:
+    def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Activations]:
         lstm, hidden = self.lstm(state.lstm, joined(*x, state.reading.values))
         if self.shortcuts:
             row = joined(x.signature, self.writer(joined(*x)), x.feedback)
@@ -83,7 +109,7 @@ class MemoryCore(eqx.Module):
         memory = episodic.write(memory, row, None, evicted)
         features = joined(hidden, reading.values) if self.shortcuts else hidden
         after = MemoryCoreState(lstm, reading.after_write(evicted), memory)
-        return after, Features(features, reading.weights)
+        return after, Activations(features, reading.weights)
 
 
 @final
@@ -112,12 +138,17 @@ class DncCore(eqx.Module):
     def initial_state(self) -> CellState:
         return self.cell.initial_state(self.rows)
 
-    def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Features]:
+    def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Activations]:
         state, output = self.cell(state, joined(*x))
-        return state, Features(output, state.memory.read_weights)
+        return state, Activations(output, state.memory.read_weights)
 
 
-CORES = {"rl-lstm": LstmCore, "rl-mem": MemoryCore, "rl-dnc": DncCore}
+CORES: dict[str, Any] = {
+    "rl-lstm": LstmCore,
+    "rl-gru": _gru_core,
+    "rl-mem": MemoryCore,
+    "rl-dnc": DncCore,
+}
 
 
 @final
@@ -125,16 +156,16 @@ class Baseline(Agent):
     """The action and value networks see the encoding, and the output of a core."""
 
     encoder: Encoder
-    core: LstmCore | MemoryCore | DncCore
+    core: LstmCore | CellCore | MemoryCore | DncCore
     products: Products
     actor: Actor
     critic: Mlp
     noise_size: int = eqx.field(static=True)
 
-    def __init__(self, model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
-        keys, core = jax.random.split(key, 4), CORES[model]
+    def __init__(self, core: Any, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+        keys = jax.random.split(key, 4)
         self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
-        self.core = core(self.encoder, settings, keys[1])  # type: ignore[assignment]
+        self.core = core(self.encoder, settings, keys[1])
         self.products = Products(self.encoder.size + self.core.size, settings, key)
         sizes = [self.products.size, settings.head_units]
         self.actor = Actor(sizes[0], spaces.actions.parameters, settings, keys[2])
@@ -143,10 +174,10 @@ class Baseline(Agent):
     def initial_state(self) -> Any:
         return self.core.initial_state()
 
-    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Features]:
-        state, thought = self.core(state, encoded)
-        return state, thought._replace(features=joined(*encoded, thought.features))
+    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Activations]:
+        state, activations = self.core(state, encoded)
+        return state, activations._replace(features=joined(*encoded, activations.features))
 
-    def heads(self, thought: Features) -> PolicyOutput:
-        features = self.products(thought.features)
+    def heads(self, activations: Activations) -> PolicyOutput:
+        features = self.products(activations.features)
         return PolicyOutput(self.actor(features), self.critic(features)[0])

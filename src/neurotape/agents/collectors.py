@@ -6,26 +6,21 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from neurotape import blocks
 from neurotape.agents import acting
-from neurotape.agents.acting import RolloutState, Step, Trajectory
+from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
-from neurotape.agents.senses import TimeStep
+from neurotape.errors import TrainingError
 from neurotape.nn.unroll import for_acting
-from neurotape.rl import noise
+from neurotape.rl import noise, rollout
+from neurotape.rl.spaces import Observation, Spaces
+from neurotape.rl.trajectory import TimeStep, Trajectory
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
-from neurotape.worlds.world import Observation, Spaces, World
-
-_LARGEST_BLOCK = 64  # environments
-
-
-def in_blocks(environments: Int[Array, " environments"]) -> Int[Array, "blocks size"]:
-    """A trial uses one core: one program across several would round differently for each count."""
-    plan = blocks.Blocks.at_most(len(environments), _LARGEST_BLOCK, devices=1)
-    return environments.reshape(plan.count, plan.size)
+from neurotape.worlds.source import Source
+from neurotape.worlds.world import World
 
 
 class Collector(Protocol):
@@ -54,7 +49,13 @@ class Compiled:
     def collect(
         self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
     ) -> tuple[RolloutState, Trajectory]:
-        return self._collect(agent, self.world, now, seed, np.float32(temperature))
+        now, trajectories = self._collect(agent, self.world, now, seed, np.float32(temperature))
+        if self.world.may_fail and not np.isfinite(trajectories.steps.reward).all():
+            raise TrainingError(
+                "the environment gave a reward or an observation that is not finite, or is outside "
+                "its space. Any checkpoint is kept; once that is fixed, use neurotape resume"
+            )
+        return now, trajectories
 
     def close(self) -> None:
         """A compiled world holds nothing."""
@@ -69,7 +70,7 @@ def _collect(
         own = jax.tree.map(lambda leaf: leaf[index], now)
         return acting.collect(agent, world, own, noise.derive(seed, index), length, temperature)
 
-    per_block = jax.lax.map(jax.vmap(of_one), in_blocks(jnp.arange(len(now.timestep.first))))
+    per_block = jax.lax.map(jax.vmap(of_one), blocks.in_blocks(jnp.arange(len(now.timestep.first))))
     return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)
 
 
@@ -91,10 +92,15 @@ def _decide(
 
 class Gym:
     def __init__(
-        self, task: str, layout: Layout, environments: int, window: int, longest: int | None = None
+        self,
+        source: Source,
+        layout: Layout,
+        environments: int,
+        window: int,
+        longest: int | None = None,
     ) -> None:
         self.spaces, self._count, self._window = layout.spaces, environments, window
-        self._environments = Environments(task, layout, environments, longest)
+        self._environments = Environments(source, layout, environments, longest)
 
     def close(self) -> None:
         self._environments.close()
@@ -118,27 +124,18 @@ class Gym:
     def collect(
         self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
     ) -> tuple[RolloutState, Trajectory]:
-        agent, state = jax.device_put((agent, now.agent))
-        timestep, steps = self._restore(now._replace(timestep=jax.device_get(now.timestep))), []
-        for time in range(self._window):
-            state, made = _decide(
+        agent, timestep = jax.device_put(agent), jax.device_get(now.timestep)
+        state, timestep, trajectories = rollout.collect(
+            lambda state, timestep, time: _decide(
                 agent, state, timestep, seed, np.int32(time), np.float32(temperature)
-            )
-            decision, encoded = jax.tree.map(np.asarray, made)
-            outcome, seen = self._environments.step(decision.action)
-            ended, cut_short = (
-                outcome.terminated | outcome.truncated,
-                outcome.truncated & ~outcome.terminated,
-            )
-            final_value: Any = np.zeros(self._count, np.float32)
-            if cut_short.any():
-                last = TimeStep(outcome.observation, encoded, outcome.reward, ended & False)
-                final_value = np.where(cut_short, _values(agent, state, last), final_value)
-            steps.append(Step(timestep, decision, outcome.reward, ended, final_value))
-            timestep = TimeStep(seen, encoded * ~ended[:, None], outcome.reward * ~ended, ended)
-        stacked = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *steps)
-        window = Trajectory(now.agent, stacked, _values(agent, state, timestep))
-        return RolloutState(self._environments.progress, state, timestep), window
+            ),
+            partial(_values, agent),
+            self._environments.step,
+            now.agent,
+            self._restore(now._replace(timestep=timestep)),
+            self._window,
+        )
+        return RolloutState(self._environments.progress, state, timestep), trajectories
 
     def _restore(self, now: RolloutState) -> TimeStep:
         """An environment that does not come back as it was starts a new episode."""

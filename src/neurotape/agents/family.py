@@ -2,90 +2,109 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
 import msgspec
+from jaxtyping import PRNGKeyArray
 
-from neurotape import options
-from neurotape.agents import first_person, presets
-from neurotape.agents.collectors import Compiled, Gym
-from neurotape.agents.learner import LONGEST_EPISODE, AgentLearner, Task
-from neurotape.agents.presets import GAME
-from neurotape.agents.settings import Settings
-from neurotape.data.glyph_files import SIDE, Glyphs, read_glyphs
+from neurotape import user_code
+from neurotape.agents.agent import Agent
+from neurotape.agents.baselines import CORES, Baseline, CellCore
+from neurotape.agents.learner import AgentLearner
+from neurotape.agents.merlin import Merlin
+from neurotape.agents.settings import MODELS, Settings
+from neurotape.agents.tasks.environment import EnvironmentKind
+from neurotape.agents.tasks.first_person import FirstPersonKind
+from neurotape.agents.tasks.kind import TaskKind, TaskRecord
+from neurotape.agents.tasks.memory_game import GAME, GameKind
 from neurotape.errors import UserError, unknown
+from neurotape.models import Values
+from neurotape.nn.user_cell import is_cell
+from neurotape.options import names_of
+from neurotape.rl import settings as ppo
+from neurotape.rl.spaces import Spaces
 from neurotape.runs.spec import Spec
-from neurotape.worlds import gym
+from neurotape.user_code import UserCode
+from neurotape.worlds import survey
 from neurotape.worlds.first_person.catalogue import TASKS as FIRST_PERSON
-from neurotape.worlds.layout import Layout, Part
-from neurotape.worlds.memory_game import MemoryGame
-from neurotape.worlds.pen_strokes import generated
-from neurotape.worlds.survey import share_state, survey
+from neurotape.worlds.settings import is_environment
+from neurotape.worlds.source import Source
 
-_GYM_EPISODES = 256
+_BUILT_IN: dict[str, TaskKind] = {
+    GAME: GameKind(),
+    **dict.fromkeys(FIRST_PERSON, FirstPersonKind()),
+}
+_ENVIRONMENT = EnvironmentKind()
 _MOST_BYTES = 16e9
 
 
-@dataclass(frozen=True)
-class TaskRecord:
-    """What a run keeps of its world: the spaces, and the name and hash of any outside glyphs."""
+def kind_of(task: Any) -> TaskKind:
+    if is_environment(task):
+        return _ENVIRONMENT
+    if str(task) not in _BUILT_IN:
+        raise unknown("task", str(task), [*_BUILT_IN, "gym:ID", f"gym:{task}"])
+    return _BUILT_IN[str(task)]
 
-    layout: Layout
-    glyphs_name: str = ""
-    glyphs_sha256: str = ""
-    trained_on: tuple[str, ...] = ()  # hashes of characters, never to be scored on
 
-    @staticmethod
-    def of(spec: Spec) -> "TaskRecord":
-        return spec.task_as(TaskRecord)
+def refuse_others(kind: TaskKind, chosen: Mapping[str, Any]) -> None:
+    for other in {*_BUILT_IN.values(), _ENVIRONMENT} - {kind}:
+        for name in names_of(other.settings):
+            if chosen.get(name) is not None:
+                raise UserError(f"{name} is a setting of {other.about}; leave it out")
+
+
+def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Values:
+    kind = kind_of(task)
+    refuse_others(kind, chosen)
+    values = MODELS[model].resolve(
+        preset,
+        chosen,
+        derived=lambda values: ppo.fitting_minibatches(values) | kind.sizes(values, preset),
+        world=kind.world,
+        task=task if task in _BUILT_IN else None,
+    )
+    ppo.check(values, chosen)
+    if values.get("reward_recall") and not values["shortcuts"]:
+        raise UserError(
+            "reward_recall needs the rewards that shortcuts stores; use both or neither"
+        )
+    if "cell" in values and not values["cell"]:
+        raise UserError(f"{model} needs your cell; give --cell module:Class, or cell= in Python")
+    return values
 
 
 def plan(
     model: str, task: Any, preset: str, seeds: Sequence[int], chosen: Mapping[str, Any]
 ) -> tuple[Spec, str]:
     """The spec, and a line that says what was read and what will learn it."""
-    if not (
-        isinstance(task, str) and (task in (GAME, *FIRST_PERSON) or task.startswith(gym.PREFIX))
-    ):
-        raise unknown(
-            "task", str(task), [GAME, *FIRST_PERSON, f"{gym.PREFIX}ID", f"{gym.PREFIX}{task}"]
-        )
-    values = presets.resolve(model, task, preset, options.paths_as_text(chosen))
-    if task in FIRST_PERSON:
-        record = TaskRecord(first_person.layout(values["view"]))
-        read = f"the {values['size']} size, seen in {values['view']}×{values['view']} pixels"
-        read += f", which the agent resizes to {values['image_size']}"
-    elif task != GAME:
-        record = TaskRecord(survey(task, values["read_as"]))
-        read = record.layout.description
-        if values["environments"] > 1 and share_state(task, record.layout):
-            if "environments" in chosen:
-                raise UserError(f"instances of {task} disturb each other; give --environments 1")
-            values = presets.resolve(model, task, preset, {**chosen, "environments": 1})
-            read += "; one environment at a time, because its instances disturb each other"
-    else:
-        cards = values["cards"]
-        card = Part((), "image", (SIDE, SIDE, 1), "uint8", (0,), (255,))
-        record = TaskRecord(Layout((card,), Part((), "category", (), "int64", (0,), (cards - 1,))))
-        read = f"{cards} cards, of generated glyphs"
-        if values["glyphs"]:
-            glyphs = read_glyphs(Path(values["glyphs"]), cards // 2)
-            record = TaskRecord(
-                record.layout,
-                Path(values["glyphs"]).resolve().name,
-                glyphs.digest,
-                tuple(glyphs.trained.characters()),
-            )
-            read = f"{cards} cards, from {glyphs.description}"
-    spec = Spec(model, task, preset, tuple(seeds), values, msgspec.json.encode(record).decode())
+    kind, chosen, objects = kind_of(task), dict(chosen), dict[str, Any]()
+    if kind is _ENVIRONMENT:
+        source = Source.requested(task, chosen.get("env_kwargs"), chosen.get("wrapper"))
+        task, chosen, objects = source.name, chosen | source.settings, dict(source.code.objects)
+    if chosen.get("cell") is not None:
+        chosen["cell"], objects["cell"] = user_code.named(chosen["cell"], is_cell)
+    values = resolve(model, task := str(task), preset, chosen)
+    spec = Spec(model, task, preset, tuple(seeds), values, code=UserCode.of(**objects))
+    record, read, called_for = kind.survey(spec, chosen)
+    values = resolve(model, task, preset, called_for | chosen)
+    spec = replace(spec, settings=values, task_data=msgspec.json.encode(record).decode())
     learner = build(spec)
     _check_size(learner)
     weights = sum(leaf.size for leaf in jax.tree.leaves(learner.agent_shape))
     return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
+
+
+def continued(spec: Spec, earlier: Spec) -> Spec:
+    """Weights make sense only with the scales and codes that they were trained on."""
+    record, layout = spec.task_as(TaskRecord), earlier.task_as(TaskRecord).layout
+    if kind_of(spec.task) is _ENVIRONMENT:
+        record = replace(record, layout=survey.transferred(layout, Source.of(spec)))
+    trained_on = sorted({*record.trained_on, *earlier.task_as(TaskRecord).trained_on})
+    record = replace(record, trained_on=tuple(trained_on))
+    return replace(spec, task_data=msgspec.json.encode(record).decode())
 
 
 def _check_size(learner: AgentLearner) -> None:
@@ -103,52 +122,19 @@ def _check_size(learner: AgentLearner) -> None:
         )
 
 
-def settings_of(spec: Spec) -> Settings:
-    return spec.settings_as(Settings)
+def make_agent(
+    model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray, cell: Any = None
+) -> Agent:
+    if model == "merlin":
+        return Merlin(spaces, settings, key)
+    return Baseline(partial(CellCore, cell) if cell else CORES[model], spaces, settings, key)
 
 
 def build(spec: Spec) -> AgentLearner:
-    """Nothing is read or imported until training or evaluation needs it."""
-    settings, kept = settings_of(spec), TaskRecord.of(spec)
-    if spec.task in FIRST_PERSON:
-        return AgentLearner(spec.model, first_person.task(spec.task, settings), settings)
-    if spec.task != GAME:
-        task = Task(
-            kept.layout.spaces,
-            lambda count: Gym(spec.task, kept.layout, count, settings.window),
-            lambda count: Gym(spec.task, kept.layout, count, settings.window, LONGEST_EPISODE),
-            spec.task,
-            _GYM_EPISODES,
-            min(settings.environments, 64),
-        )
-        learner = AgentLearner(spec.model, task, settings)
-        learner.metadata["layout"] = msgspec.json.encode(kept.layout).decode()
-        return learner
-
-    @cache
-    def glyphs() -> tuple[Glyphs, Glyphs]:
-        if not settings.glyphs:
-            return generated()
-        if not Path(settings.glyphs).exists():
-            raise UserError(
-                f"the glyphs are not at {settings.glyphs}; work from where training began"
-            )
-        found = read_glyphs(Path(settings.glyphs), settings.cards // 2)
-        if found.digest != kept.glyphs_sha256:
-            raise UserError(f"{settings.glyphs} has changed since training began; restore it")
-        return found.trained, found.held_out
-
-    return AgentLearner(spec.model, game(kept, settings, glyphs, kept.glyphs_name), settings)
-
-
-def game(kept: TaskRecord, settings: Settings, glyphs: Any, name: str) -> Task:
-    """`glyphs` is a function that gives those to train on, and those held out."""
-
-    def collector(part: int) -> Any:
-        return lambda count: Compiled(
-            MemoryGame(glyphs()[part], settings.cards), count, settings.window
-        )
-
-    which = f"glyphs of {name}" if name else "generated glyphs"
-    where = f"pairs of {settings.cards // 2}, on held-out {which}"
-    return Task(kept.layout.spaces, collector(0), collector(1), where)
+    settings, task = spec.settings_as(Settings), kind_of(spec.task).build(spec)
+    cell = settings.cell and spec.code.found(settings.cell, "cell", is_cell)
+    learner = AgentLearner(
+        partial(make_agent, spec.model, task.spaces, settings, cell=cell), task, settings
+    )
+    learner.metadata["layout"] = msgspec.json.encode(spec.task_as(TaskRecord).layout).decode()
+    return learner

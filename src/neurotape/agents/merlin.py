@@ -7,19 +7,21 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int, PRNGKeyArray, PyTree
 
-from neurotape.agents.agent import Agent, Decision, PolicyOutput, marked, where
+from neurotape.agents.agent import Agent
 from neurotape.agents.networks import Actor, Products, make_lstm
 from neurotape.agents.predictor import Normal, Predictor
 from neurotape.agents.reader import Reader, Reading, RowShape
-from neurotape.agents.senses import Encoder, Encoding, TimeStep, feedback_size
+from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
 from neurotape.memory import episodic
 from neurotape.memory.products import Weights
 from neurotape.nn.controllers import ControllerState, Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined
+from neurotape.nn.trees import marked, where
 from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Parameters, Scalar
-from neurotape.worlds.world import Spaces
+from neurotape.rl.spaces import Spaces
+from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
 
 class Recall(NamedTuple):
@@ -108,7 +110,9 @@ class Merlin(Agent):
         self.encoder = Encoder(spaces, settings, keys[0])
         signature, feedback = self.encoder.signature_size, feedback_size(spaces)
         self.row = RowShape.of(signature, feedback, settings, settings.retroactive)
-        self.predictor = Predictor(self.encoder.size, self.row, spaces, settings, keys[1])
+        self.predictor = Predictor(
+            self.encoder.size, self.row, self.encoder.spaces, settings, keys[1]
+        )
         self.policy = Policy(self.row, spaces, settings, keys[2])
         self.settings, self.noise_size = settings, settings.width
 
@@ -148,21 +152,21 @@ class Merlin(Agent):
         weights = jnp.concatenate([policy.reading.weights, past.reading.weights])
         return state._replace(policy=policy), Belief(prior, posterior, z, row, features, weights)
 
-    def heads(self, thought: Belief) -> PolicyOutput:
-        policy, value = self.policy(thought.features)
+    def heads(self, activations: Belief) -> PolicyOutput:
+        policy, value = self.policy(activations.features)
         if value is not None:
             return PolicyOutput(policy, value)
-        value = self.predictor.value(thought.z, self.actions.normalised(policy))
+        value = self.predictor.value(activations.z, self.actions.normalised(policy))
         return PolicyOutput(policy, jax.lax.stop_gradient(value))  # `prediction_loss` trains it
 
     def commit(
-        self, state: MerlinState, thought: Belief, encoded_action: Vector
+        self, state: MerlinState, activations: Belief, encoded_action: Vector
     ) -> tuple[MerlinState, Entry]:
-        x = joined(thought.z, encoded_action)
-        predictor = _recall(self.predictor, state.predictor, x, thought.row, state.memory)
+        x = joined(activations.z, encoded_action)
+        predictor = _recall(self.predictor, state.predictor, x, activations.row, state.memory)
         weights = jnp.concatenate([state.policy.reading.weights, predictor.reading.weights])
         memory = episodic.note_reads(state.memory, weights)
-        entry = Entry(thought.row, episodic.least_used(memory))
+        entry = Entry(activations.row, episodic.least_used(memory))
         controllers = predictor.following(entry), state.policy.following(entry)
         return MerlinState(*controllers, self._written(memory, entry)), entry
 
@@ -190,28 +194,30 @@ class Merlin(Agent):
             features = jax.lax.stop_gradient(own.features)
             return own._replace(features=features, read_weights=None)
 
-        thoughts = self.replay(start, timesteps, decisions, kept)
-        return jax.vmap(self._free_energy)(thoughts, timesteps, decisions.action, returns).mean()
+        activations = self.replay(start, timesteps, decisions, kept)
+        return jax.vmap(self._free_energy)(activations, timesteps, decisions.action, returns).mean()
 
     def _free_energy(
-        self, thought: Belief, timestep: TimeStep, action: Array, return_: Scalar
+        self, activations: Belief, timestep: TimeStep, action: Array, return_: Scalar
     ) -> Scalar:
         """KL(q ‖ p), and the errors of the decoders, per pixel."""
-        settings, predictor, z = self.settings, self.predictor, thought.z
-        loss = thought.posterior.divergence_from(thought.prior)
+        settings, predictor, z = self.settings, self.predictor, activations.z
+        loss = activations.posterior.divergence_from(activations.prior)
         if settings.reconstruction:
-            of_observation, of_feedback = predictor.decoder.errors(z, timestep)
+            of_observation, of_feedback = predictor.decoder.errors(
+                z, self.encoder.rescaled(timestep)
+            )
             loss += settings.observation_weight * of_observation
             loss += settings.action_weight * of_feedback
         weight = settings.return_weight
         if not weight:  # the policy may still need a value, but it no longer shapes z
             weight, z = 1.0, jax.lax.stop_gradient(z)
-        log_policy = self.actions.normalised(self.policy(thought.features)[0])
+        log_policy = self.actions.normalised(self.policy(activations.features)[0])
         loss += weight * predictor.return_error(z, log_policy, self.actions.encode(action), return_)
         return loss / max(predictor.decoder.pixels, 1)
 
     def learned_by_reward(self) -> PyTree:
-        return super().learned_by_reward() if self.settings.gradient_stop else marked(self, True)
+        return super().learned_by_reward() if self.settings.gradient_stop else self.learned()
 
     def learned_by_prediction(self) -> PyTree:
-        return eqx.tree_at(lambda own: own.policy, marked(self, True), marked(self.policy, False))
+        return eqx.tree_at(lambda agent: agent.policy, self.learned(), marked(self.policy, False))

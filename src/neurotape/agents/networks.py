@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
 from neurotape.agents.settings import Settings
-from neurotape.nn.controllers import Lstm
+from neurotape.nn.controllers import Gru, Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined, linear
 
 _DIRECT_GAIN = 3.0
@@ -58,3 +58,10 @@ def slow_to_forget(lstm: Lstm) -> Lstm:
     forget = jnp.pad(jnp.linspace(0, _SLOWEST_FORGETTING, lstm.units), (lstm.units, 2 * lstm.units))
     biases = [jnp.asarray(layer.bias) + forget for layer in lstm.layers]
     return eqx.tree_at(lambda own: [layer.bias for layer in own.layers], lstm, biases)
+
+
+def make_gru(settings: Settings, inputs: int, units: int, *, key: PRNGKeyArray) -> Gru:
+    gru = Gru(inputs, units, settings.layers, key=key)
+    keep = jnp.pad(jnp.linspace(0, _SLOWEST_FORGETTING * settings.long_memory, units), units)
+    biases = [jnp.asarray(layer.bias) + keep for layer in gru.layers]
+    return eqx.tree_at(lambda tree: [layer.bias for layer in tree.layers], gru, biases)

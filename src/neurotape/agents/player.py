@@ -7,8 +7,8 @@ import numpy as np
 
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
-from neurotape.agents.senses import TimeStep
 from neurotape.jax_settings import methods_with_jax_settings
+from neurotape.rl.trajectory import TimeStep
 from neurotape.worlds.layout import Layout
 
 _decide = jax.jit(acting.decide)

@@ -14,7 +14,7 @@ from neurotape.agents.settings import Settings
 from neurotape.nn.controllers import Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined
 from neurotape.rl.actions import Parameters, Scalar
-from neurotape.worlds.world import Spaces
+from neurotape.rl.spaces import Spaces
 
 _ADVANTAGE_UNITS = 50
 _WIDEST = 5.0  # log σ is held softly within this

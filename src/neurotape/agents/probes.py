@@ -11,8 +11,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from neurotape.agents import acting
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
-from neurotape.agents.senses import TimeStep
 from neurotape.rl.actions import Scalar
+from neurotape.rl.trajectory import TimeStep
 from neurotape.worlds.first_person.goal_maze import GoalMaze
 from neurotape.worlds.first_person.task import distance
 from neurotape.worlds.world import planes_of
@@ -21,11 +21,11 @@ _STARTS, _BATCH = 32_768, 256
 _FAR = 1.5  # cells; from there the goal covers under 1% of the view
 
 
-def predicted_return(agent: Agent, thought: Any) -> Scalar:
+def predicted_return(agent: Agent, activations: Any) -> Scalar:
     """MERLIN's return decoder, or another agent's critic."""
-    output = agent.heads(thought)
+    output = agent.heads(activations)
     if isinstance(agent, Merlin):
-        return agent.predictor.value(thought.z, agent.actions.normalised(output.policy))
+        return agent.predictor.value(activations.z, agent.actions.normalised(output.policy))
     return output.value
 
 
@@ -34,7 +34,7 @@ def saliency(agent: Agent, state: Any, timestep: TimeStep) -> Float[Array, "heig
 
     def of_image(image: Array) -> Scalar:
         seen = timestep._replace(observation=timestep.observation._replace(images=(image,)))
-        return predicted_return(agent, acting.features_of(agent, state, seen))
+        return predicted_return(agent, acting.activations_of(agent, state, seen))
 
     image = jnp.moveaxis(planes_of(timestep.observation.images[0]), 0, -1).astype(float)
     return jnp.sum(jax.grad(of_image)(image) ** 2, axis=2)
@@ -47,7 +47,7 @@ def _with_and_without(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> tuple
         outside = state.facts._replace(goal=jnp.full(2, -99.0))
         erased = maze.observe(state._replace(facts=outside))
         far = distance(state.facts.goal, state.body.place) > _FAR
-        core_step = partial(acting.features_of, agent, agent.initial_state())
+        core_step = partial(acting.activations_of, agent, agent.initial_state())
         noises = jax.random.normal(jax.random.fold_in(key, 1), (2, agent.noise_size))
         pairs = zip((seen, erased), noises, strict=True)
         both = [core_step(acting.beginning(each, maze.spaces), noise).z for each, noise in pairs]

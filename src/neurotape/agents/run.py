@@ -1,28 +1,26 @@
-"""Using the agents of a `train rl-lstm`, `rl-mem`, `rl-dnc` or `merlin` run."""
+"""Using the agents of a trained run."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from typing import Any, final
 
 from neurotape import options
 from neurotape.agents import family
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
-from neurotape.agents.family import TaskRecord
-from neurotape.agents.learner import AgentLearner, Task, score
+from neurotape.agents.learner import AgentLearner
 from neurotape.agents.player import Player
-from neurotape.agents.presets import GAME
-from neurotape.data.glyph_files import Glyphs, read_glyphs
+from neurotape.agents.scoring import AgentTask, score
+from neurotape.agents.tasks.kind import TaskRecord
 from neurotape.errors import UserError
 from neurotape.options import Count
 from neurotape.runs import checkpoint
-from neurotape.runs.folder import Row, refuse_code_in
+from neurotape.runs.folder import Row
 from neurotape.runs.run import Input
 from neurotape.runs.trained_run import ModelRun
-from neurotape.worlds import gym
-from neurotape.worlds.pen_strokes import generated
+from neurotape.worlds.layout import Layout
+from neurotape.worlds.settings import is_environment
+from neurotape.worlds.source import Source
 from neurotape.worlds.world import World
 
 
@@ -44,52 +42,42 @@ class TrainedAgent(ModelRun):
 
     def player(self, *, greedy: bool = False, seed: int = 0) -> Player:
         """The best trial's agent, to act step by step. It needs no environment."""
-        return Player(self.agent, TaskRecord.of(self.spec).layout, greedy=greedy, seed=seed)
+        return Player(self.agent, self.spec.task_as(TaskRecord).layout, greedy=greedy, seed=seed)
 
     def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
         raise UserError("an agent acts in its world; use eval or report, or run.player() in Python")
 
-    def task_on(self, glyphs: Path | str | None) -> Task:
-        """With the glyphs given; else those of training, if still there; else generated ones."""
-        kept, settings = TaskRecord.of(self.spec), self.learner.settings
-        if self.spec.task != GAME:
-            if glyphs:
-                raise UserError(f"glyphs are for {GAME}; leave out --glyphs")
-            refuse_code_in(self.path, self.spec)
-            return self.learner.task
-        pairs = settings.cards // 2
-        if glyphs:
-            found = read_glyphs(Path(glyphs), pairs)
-            fresh = found.held_out
-            if found.digest != kept.glyphs_sha256:
-                every = found.trained.characters() | found.held_out.characters()
-                unseen = [every[name] for name in sorted(every.keys() - set(kept.trained_on))]
-                if len(unseen) < pairs:
-                    raise UserError(f"{glyphs} has under {pairs} glyphs that were not trained on")
-                fresh = Glyphs.of(unseen)
-            return family.game(kept, settings, lambda: (fresh, fresh), Path(glyphs).resolve().name)
-        with suppress(UserError):
-            self.learner.task.tested(1)
-            return self.learner.task
-        task = family.game(kept, settings, generated, "")
-        return task._replace(
-            description=f"{task.description}; give --glyphs for {kept.glyphs_name}"
-        )
+    def players(self, greedy: bool, seed: int) -> tuple[Source, Layout, dict[str, Any]] | None:
+        if not is_environment(self.spec.task):
+            return None
+        player = self.player(greedy=greedy, seed=seed)
+        return Source.of(self.spec), self.spec.task_as(TaskRecord).layout, {"": player}
+
+    def task_on(self, other: Any = None, **changes: Any) -> AgentTask:
+        kind = family.kind_of(self.spec.task)
+        family.refuse_others(kind, changes)
+        for name in changes.keys() - set(options.names_of(kind.settings)):
+            raise UserError(f"{name} does not apply to an agent; leave it out")
+        return kind.for_scoring(self.spec, other, changes)
 
     def world(self) -> World | None:
-        """Where the run is scored, unless that is a Gymnasium environment."""
-        collector = None if self.spec.task.startswith(gym.PREFIX) else self.task_on(None).tested(1)
+        """Where the run is scored, if that is built in."""
+        collector = None if is_environment(self.spec.task) else self.task_on().tested(1)
         return collector.world if isinstance(collector, Compiled) else None
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
-        chosen = {k: v for k, v in (settings | {"examples": examples}).items() if v is not None}
-        for name in chosen.keys() - {"glyphs", "episodes"}:
-            raise UserError(f"{name} does not apply to an agent; vary glyphs or episodes")
-        task = self.task_on(chosen.get("glyphs"))
-        episodes = options.checked("episodes", chosen.get("episodes", task.episodes), Count)
+        """Score afresh, in the run's environment or in another, given as `train` takes one.
+
+        The settings are `episodes`, and those of the task, such as `env_kwargs`.
+        """
+        chosen = {name: value for name, value in settings.items() if value is not None}
+        episodes = chosen.pop("episodes", None)
+        task = self.task_on(examples, **chosen)
+        task = task._replace(tested=cache(task.tested))  # one compilation for all trials
+        count = options.checked("episodes", task.episodes if episodes is None else episodes, Count)
         return self._rescored(
             seed,
-            lambda own, key: score(self.model_of(own)["training"]["agent"], task, key, episodes),
+            lambda trial, key: score(self.model_of(trial)["training"]["agent"], task, key, count),
         )
 
 

@@ -1,36 +1,26 @@
 """What an agent perceives at a step, its encoding, and MERLIN's reconstruction of it."""
 
+from dataclasses import replace
 from typing import NamedTuple, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
 from neurotape.agents.settings import Settings
 from neurotape.agents.signature import Signer, hues
+from neurotape.agents.statistics import RunningStatistics
 from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_chroma
 from neurotape.errors import UserError
 from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl import noise
 from neurotape.rl.actions import Choices, Scalar
-from neurotape.worlds.world import Observation, Spaces
+from neurotape.rl.spaces import Observation, Spaces
+from neurotape.rl.trajectory import TimeStep
 
 _REWARD_INPUTS = 2
-
-
-class TimeStep(NamedTuple):
-    observation: Observation
-    last_action: Float[Array, " encoded"]  # zeros, like the reward, when an episode begins
-    last_reward: Scalar
-    first: Bool[Array, ""]
-
-    @property
-    def feedback(self) -> Vector:
-        """The last action, and the reward's sign and logarithmic size, which suit any scale."""
-        sign = jnp.sign(self.last_reward)
-        return joined(self.last_action, sign, sign * jnp.log1p(jnp.abs(self.last_reward)))
 
 
 def feedback_size(spaces: Spaces) -> int:
@@ -55,13 +45,17 @@ class Encoder(eqx.Module):
     images: tuple[ImageEncoder, ...]
     plain: eqx.nn.Linear | None
     signers: tuple[Signer, ...]
-    spaces: Spaces = eqx.field(static=True)
+    statistics: RunningStatistics | None
+    spaces: Spaces = eqx.field(static=True)  # of what `rescaled` gives
     side: int = eqx.field(static=True)
     hues: int = eqx.field(static=True)
     signature_size: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+        running = settings.running_statistics and spaces.reals
+        self.statistics = RunningStatistics.empty(spaces.reals) if running else None
+        spaces = replace(spaces, reals=2 * spaces.reals) if running else spaces
         for_plain, *keys = jax.random.split(key, 2 * len(spaces.images) + 1)
         channels, plain = [shape[-1] for shape in spaces.images], spaces.reals
         plain += sum(spaces.categories)
@@ -77,12 +71,22 @@ class Encoder(eqx.Module):
         codes = settings.embedding * (len(channels) + bool(plain))
         self.size = self.signature_size + codes + feedback_size(spaces)
 
+    def rescaled(self, timestep: TimeStep) -> TimeStep:
+        """With the running view of the reals beside the first."""
+        if self.statistics is None:
+            return timestep
+        seen = timestep.observation
+        reals = joined(seen.reals, self.statistics(seen.reals))
+        return timestep._replace(observation=seen._replace(reals=reals))
+
     def __call__(self, timestep: TimeStep) -> Encoding:
         """Only `contrast` trains the signatures."""
         images = [resized(image, self.side) for image in timestep.observation.images]
         codes = [encoder(image) for encoder, image in zip(self.images, images, strict=True)]
         if self.plain:
-            codes.append(jnp.tanh(self.plain(_plain(timestep.observation, self.spaces))))
+            codes.append(
+                jnp.tanh(self.plain(_plain(self.rescaled(timestep).observation, self.spaces)))
+            )
         signatures = joined(
             *(sign(image) for sign, image in zip(self.signers, images, strict=False)),
             *(hues(image, self.hues) for image in images if self.hues),

@@ -99,10 +99,13 @@ class Settings(
 
 
 def _model(name: str, about: str, *groups: type | str) -> Model:
-    tasks = "A name from `neurotape list`, or an environment: gym:ID, gym:module:ID or gymnax:ID."
+    tasks = "A name from `neurotape list`, or an environment: gym:ID, gymnax:ID or module:Class."
     of_tasks = (GameSettings, FirstPersonSettings, EnvironmentSettings, "timeouts")
     of_agents = (EncoderSettings, NetworkSettings, PpoSettings, "stop_at", "predictor_rate")
-    return Model(name, about, tasks, Settings, names_of(*of_tasks, *of_agents, *groups))
+    names = names_of(*of_tasks, *of_agents, *groups)
+    return Model(
+        name, about, tasks, Settings, names, names_of(EncoderSettings, NetworkSettings, *groups)
+    )
 
 
 MODELS = by_name(

@@ -10,7 +10,8 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from neurotape.agents.settings import Settings
 from neurotape.nn.mlp import Mlp, Vector, linear
-from neurotape.worlds.world import Pixels, planes_of
+from neurotape.rl.spaces import Pixels
+from neurotape.worlds.world import planes_of
 
 Image = Float[Array, "channels side side"]
 

@@ -1,7 +1,7 @@
 """What is built in, each with a line about it."""
 
-from neurotape.agents.presets import GAME
 from neurotape.agents.settings import MODELS as AGENTS
+from neurotape.agents.tasks.memory_game import GAME
 from neurotape.api import MODELS
 from neurotape.data.demonstration_files import built_in
 from neurotape.imitation.settings import WAYPOINTS
@@ -28,6 +28,8 @@ def contents() -> dict[str, dict[str, str]]:
             GAME: MemoryGame.__doc__ or "",
             **{name: task.__doc__ or "" for name, task in FIRST_PERSON.items()},
             "gym:ID": "Any Gymnasium environment; gym:module:ID imports the module first.",
+            "gymnax:ID": "A gymnax environment, compiled with the agent; so is xminigrid:ID.",
+            "module:Name": "Your own Gymnasium or JAX environment: a class or a function.",
         },
         "train bc|gail": {
             **{f"gym:{name}": "Its demonstrations are built in." for name in built_in()},

@@ -9,7 +9,9 @@ from neurotape.cli.printing import print_summary
 
 def evaluate(
     run: flags.RunPath,
-    examples: Annotated[Path | None, Parameter(help="Score on this file instead.")] = None,
+    examples: Annotated[
+        str | None, Parameter(help="Score on this file, or in this environment, instead.")
+    ] = None,
     *,
     length: Annotated[
         int | None, Parameter(help="Input length; for a program, the longest.")
@@ -26,12 +28,16 @@ def evaluate(
     rows: Annotated[int | None, Parameter(help="Rows of memory; 0 for one a step.")] = None,
     episodes: Annotated[int | None, Parameter(help="How many to score.")] = None,
     glyphs: Annotated[Path | None, Parameter(help="Images for the Memory Game.")] = None,
+    env_kwargs: flags.EnvKwargs = None,
+    size: Annotated[str | None, Parameter(help="Of a first-person task: small or paper.")] = None,
     input_column: Annotated[
         str | None, Parameter(help="For a program: the inputs' column.")
     ] = None,
     output_column: Annotated[str | None, Parameter(help="And the outputs' column.")] = None,
     seed: Annotated[int | None, Parameter(help="Draw other episodes.")] = None,
+    best: flags.Best = False,
     as_json: flags.Json = False,
+    code: flags.Code | None = None,
 ) -> None:
     """Score a run on fresh episodes. Task options override the run's."""
     from neurotape.api import load
@@ -50,9 +56,12 @@ def evaluate(
         rows=rows,
         episodes=episodes,
         glyphs=glyphs,
+        env_kwargs=env_kwargs,
+        size=size,
         input_column=input_column,
         output_column=output_column,
     )
-    print_summary(
-        load(run).evaluate(examples, seed=seed, **chosen), as_json=as_json, searched=False
-    )
+    named = flags.given(code)
+    chosen |= {"wrapper": named.pop("wrapper")} if "wrapper" in named else {}
+    scores = load(run, best=best, **named).evaluate(examples, seed=seed, **chosen)
+    print_summary(scores, as_json=as_json, searched=False)

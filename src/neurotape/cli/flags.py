@@ -15,6 +15,7 @@ from neurotape.options import read_toml
 
 RunPath = Annotated[Path, Parameter(help="A run folder.")]
 Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSON object.")]
+Best = Annotated[bool, Parameter(negative="", help="Use the best checkpoint, and not the latest.")]
 Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
 Guess = Annotated[
     bool | None,
@@ -55,6 +56,21 @@ def _flag(kind: Any, help: str, group: str | None = "Settings") -> Any:
     if get_origin(kind) is dict:  # one argument, which cyclopts would take key by key
         return Annotated[str | None, Parameter(help=help, group=group, converter=_from_json)]
     return Annotated[kind | None, Parameter(help=help, group=group, negative_iterable=())]
+
+
+EnvKwargs = Annotated[
+    str | None, Parameter(help="Arguments for the environment, as JSON.", converter=_from_json)
+]
+
+
+@Parameter(name="*", group="Your code, if the run cannot import it")
+@dataclass(frozen=True, kw_only=True)
+class Code:
+    env: Annotated[str | None, Parameter(help="The environment, as module:Name.")] = None
+    wrapper: Annotated[
+        list[str] | None, Parameter(help="Each wrapper, as module:Name.", negative_iterable=())
+    ] = None
+    cell: Annotated[str | None, Parameter(help="The cell, as module:Name.")] = None
 
 
 def overrides_of(settings: type, names: Collection[str] | None = None) -> Any:

@@ -44,7 +44,7 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
 def _print_scores(summary: Mapping[str, Any]) -> None:
     trials, figures = (
         summary["trials"],
-        [name for name in _HEADINGS if name in summary["trials"][0]],
+        [name for name in _HEADINGS if all(name in trial for trial in summary["trials"])],
     )
     tasks = list(trials[0].get("tasks", {}))
     print_table(
@@ -70,7 +70,14 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
             summary["metric"].capitalize(), **trials[0]
         )
     count = "" if is_return(trials[0]) else f"; {solved} of {len(trials)} trials above {SOLVED}"
-    print(f"\n{what}: {summary['score']:.3f}{count}.")
+    error = f" ± {summary['standard_error']:.3f}" if "standard_error" in summary else ""
+    over = f" (standard error over {'trials' if len(trials) > 1 else 'episodes'})" * bool(error)
+    print(f"\n{what}: {summary['score']:.3f}{error}{over}{count}.")
+    if earlier := [t for t in trials if t.get("best_step", t["steps"]) < t["steps"]]:
+        steps = ", ".join(f"{trial['best_step']:,}" for trial in earlier)
+        print(
+            f"Periodic evaluation was best at step {steps}; `eval --best` scores that checkpoint."
+        )
     for sizes in dict.fromkeys((t["lesson"], t["lesson_sizes"]) for t in trials if "lesson" in t):
         print("Lesson {}: {}.".format(*sizes))
     if cut := sum(trial.get("cut_off", 0) for trial in trials):

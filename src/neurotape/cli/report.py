@@ -3,6 +3,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from neurotape.api import load
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
 
@@ -16,10 +17,13 @@ def report(
     clips: Annotated[
         Path | None, Parameter(help="Where a body's clips are, if they have moved.")
     ] = None,
+    code: flags.Code | None = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML page."""
     from neurotape.report.pages import write_report
 
-    page = write_report(*runs, out=out, graph=graph, clips=clips)
+    named = flags.given(code)
+    opened = [load(run, **named) if named else run for run in runs]
+    page = write_report(*opened, out=out, graph=graph, clips=clips)
     print_json({"report": str(page)}) if as_json else print(page)

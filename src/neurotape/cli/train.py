@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
@@ -27,6 +28,11 @@ def _add(model: Model) -> None:
             str | None,
             Parameter(help=" ".join(f"{name}: {about}" for name, about in model.presets.items())),
         ] = None,
+        init: Annotated[Path | None, Parameter(help="A run whose weights to start from.")] = None,
+        eval_every: Annotated[
+            int | None,
+            Parameter(help="Steps between the evaluations that pick the best checkpoint. 0: none."),
+        ] = None,
         config: flags.Config = None,
         as_json: flags.Json = False,
         tensorboard: flags.Tensorboard = None,
@@ -41,6 +47,8 @@ def _add(model: Model) -> None:
             seed=seed,
             trials=trials,
             preset=preset,
+            init=init,
+            eval_every=eval_every,
             tensorboard=tensorboard,
         )
         return print_summary(api.train(model.name, task, **chosen).summary(), as_json=as_json)

@@ -10,32 +10,34 @@ from neurotape.imitation.locomotion import MocapRecord
 from neurotape.imitation.settings import Settings
 from neurotape.imitation.steering import SteeringRecord
 from neurotape.runs.spec import Spec
-from neurotape.worlds import gym
+from neurotape.worlds.settings import is_environment
+from neurotape.worlds.source import Source
 
-Kept = GymRecord | MocapRecord | SteeringRecord
+Record = GymRecord | MocapRecord | SteeringRecord
 
 
 def settings_of(spec: Spec) -> Settings:
     return spec.settings_as(Settings)
 
 
-def kept_by(spec: Spec) -> Kept:
+def record_of(spec: Spec) -> Record:
     on_body = SteeringRecord if spec.model == "steer" else MocapRecord
-    return spec.task_as(GymRecord if spec.task.startswith(gym.PREFIX) else on_body)
+    return spec.task_as(GymRecord if is_environment(spec.task) else on_body)
 
 
 def build(spec: Spec) -> PolicyLearner | Cloner:
     """No demonstration or clip is read until training needs it."""
-    settings, kept = settings_of(spec), kept_by(spec)
-    if isinstance(kept, SteeringRecord):
-        return PolicyLearner(steering.task_of(kept, settings), settings)
-    if isinstance(kept, MocapRecord):
-        return PolicyLearner(mocap.task_of(kept, settings), settings)
-    task = gym_task.task_of(spec.task, kept, settings)
+    settings, record = settings_of(spec), record_of(spec)
+    if isinstance(record, SteeringRecord):
+        return PolicyLearner(steering.task_of(record, settings), settings)
+    if isinstance(record, MocapRecord):
+        return PolicyLearner(mocap.task_of(record, settings), settings)
+    source = Source.of(spec)
+    task = gym_task.task_of(source, record, settings)
     learner = (
-        Cloner(task, gym_task.pairs_of(spec.task, kept, settings), settings)
+        Cloner(task, gym_task.pairs_of(source, record, settings), settings)
         if spec.model == "bc"
         else PolicyLearner(task, settings)
     )
-    learner.metadata["layout"] = msgspec.json.encode(kept.layout).decode()
+    learner.metadata["layout"] = msgspec.json.encode(record.layout).decode()
     return learner

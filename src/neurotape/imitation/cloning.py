@@ -12,7 +12,7 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Shaped, UInt32
 
 from neurotape import blocks
-from neurotape.imitation.learner import Task
+from neurotape.imitation.learner import ImitationTask
 from neurotape.imitation.policy import Allowed, Policy
 from neurotape.imitation.settings import Settings
 from neurotape.rl.actions import Scalar, masked
@@ -49,7 +49,7 @@ def cloning_loss(
 class Cloner:
     traceable = False
 
-    def __init__(self, task: Task, pairs: Callable[[], Pairs], settings: Settings) -> None:
+    def __init__(self, task: ImitationTask, pairs: Callable[[], Pairs], settings: Settings) -> None:
         self.task, self.pairs, self.settings = task, pairs, settings
         self.total_steps, self.metadata = settings.steps, dict[str, str]()
         rate = optax.cosine_decay_schedule(settings.learning_rate, settings.steps)
@@ -85,7 +85,7 @@ class Cloner:
         loss = np.mean(jax.device_get(losses))
         metrics = {"step": last, "loss": loss, "done": last == self.total_steps}
         metrics["cloning_loss"] = loss
-        return State(training, state.entropy), {k: np.asarray(v) for k, v in metrics.items()}
+        return State(training, state.entropy), metrics
 
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
         return self.task.score(state.training.agent, key, self.task.episodes)

@@ -8,8 +8,8 @@ from jaxtyping import Bool, Float, Shaped
 
 from neurotape.data.demonstration_files import OBSERVATIONS, Episode
 from neurotape.rl.actions import Actions, Choices
+from neurotape.rl.spaces import Observation, Spaces
 from neurotape.worlds.layout import Layout, Part
-from neurotape.worlds.world import Observation, Spaces
 
 Vectors = Float[np.ndarray, "steps size"]
 

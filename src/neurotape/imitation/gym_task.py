@@ -16,21 +16,24 @@ from neurotape.imitation.demonstration_checks import MismatchError
 from neurotape.imitation.demonstrations import Steps
 from neurotape.imitation.discriminator import Demonstrated
 from neurotape.imitation.gymnasium import GymRecord, GymSimulation
-from neurotape.imitation.learner import Imitated, Task
+from neurotape.imitation.learner import Imitated, ImitationTask
 from neurotape.imitation.policy import with_context
 from neurotape.imitation.settings import Settings
 from neurotape.imitation.survey import constant_actions, fitted_layout
 from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout
+from neurotape.worlds.source import Source
 from neurotape.worlds.survey import guarded, with_mask
 
 _MOST_SCORED = 16  # environments side by side; an endless one plays only this many episodes
 
 
-def _path(task: str, settings: Settings) -> Path:
+def _path(source: Source, settings: Settings) -> Path:
     if settings.demos:
         return Path(settings.demos)
-    if found := files.built_in().get(task.removeprefix(gym.PREFIX)):
+    if not (source.kwargs or source.wrappers) and (
+        found := files.built_in().get(source.name.removeprefix("gym:"))
+    ):
         return found
     raise UserError(
         f"give --demos, as `neurotape record` writes; only {', '.join(files.built_in())} have "
@@ -48,13 +51,15 @@ def _used(
     ]
 
 
-def _layout(task: str, path: Path, shown: Sequence[files.Episode], settings: Settings) -> Layout:
-    with gym.make(task) as environment, guarded(task):
+def _layout(
+    source: Source, path: Path, shown: Sequence[files.Episode], settings: Settings
+) -> Layout:
+    with gym.make(source) as environment, guarded(source):
         layout = with_mask(environment, Layout.of(environment, settings.read_as))
         try:
             return fitted_layout(environment, layout, shown)
         except MismatchError as error:
-            raise UserError(f"{path.name} does not fit {task}: {error}") from None
+            raise UserError(f"{path.name} does not fit {source.name}: {error}") from None
 
 
 def _expert(episodes: Sequence[files.Episode], contexts: Iterable[str]) -> float | None:
@@ -67,9 +72,9 @@ def _expert(episodes: Sequence[files.Episode], contexts: Iterable[str]) -> float
     )
 
 
-def survey(model: str, task: str, settings: Settings) -> tuple[GymRecord, str]:
+def survey(model: str, source: Source, settings: Settings) -> tuple[GymRecord, str]:
     """What the run will keep, and a line that says what was read."""
-    episodes = files.read_demonstrations(path := _path(task, settings))
+    episodes = files.read_demonstrations(path := _path(source, settings))
     if episodes[0].actions is None and (model == "bc" or settings.sees == "actions"):
         raise UserError(
             f"{path.name} has no actions; without them, use gail with its default --sees"
@@ -83,8 +88,8 @@ def survey(model: str, task: str, settings: Settings) -> tuple[GymRecord, str]:
     if (fewest := min(counts.values())) < (settings.demonstrations or 1):
         raise UserError(f"{path.name} has only {fewest} episodes a context; lower --demonstrations")
     shown = [episode for used in _used(episodes, counts, settings) for episode in used]
-    layout, expert = _layout(task, path, shown, settings), _expert(episodes, counts)
-    kept = GymRecord(
+    layout, expert = _layout(source, path, shown, settings), _expert(episodes, counts)
+    record = GymRecord(
         layout,
         tuple(counts),
         path.name,
@@ -97,22 +102,22 @@ def survey(model: str, task: str, settings: Settings) -> tuple[GymRecord, str]:
     steps = sum(len(next(iter(episode.observations.values()))) - 1 for episode in shown)
     read = f"{len(shown):,} demonstrations of {steps:,} steps in all, from {path.name}"
     read += f", in the contexts {', '.join(counts)}" * (len(counts) > 1)
-    return kept, f"{read}; {layout.description}"
+    return record, f"{read}; {layout.description}"
 
 
-def _steps(task: str, kept: GymRecord, settings: Settings) -> list[Steps]:
-    if not (path := _path(task, settings)).is_file():
+def _steps(source: Source, record: GymRecord, settings: Settings) -> list[Steps]:
+    if not (path := _path(source, settings)).is_file():
         raise UserError(f"the demonstrations are not at {path}; work from where training began")
-    if files.digest(path) != kept.demos_sha256:
+    if files.digest(path) != record.demos_sha256:
         raise UserError(f"{path} has changed since training began; restore it")
-    used = _used(files.read_demonstrations(path), kept.contexts, settings)
-    return [demonstrations.steps_of(episodes, kept.layout) for episodes in used]
+    used = _used(files.read_demonstrations(path), record.contexts, settings)
+    return [demonstrations.steps_of(episodes, record.layout) for episodes in used]
 
 
-def pairs_of(task: str, kept: GymRecord, settings: Settings) -> Callable[[], Pairs]:
+def pairs_of(source: Source, record: GymRecord, settings: Settings) -> Callable[[], Pairs]:
     @cache
     def pairs() -> Pairs:
-        each, count = _steps(task, kept, settings), len(kept.contexts)
+        each, count = _steps(source, record, settings), len(record.contexts)
         contexts = np.repeat(np.arange(count), [len(own.before) for own in each])
         steps = demonstrations.joined(each)
         return with_context(steps.before, contexts, count), np.asarray(steps.actions), steps.allowed
@@ -120,22 +125,22 @@ def pairs_of(task: str, kept: GymRecord, settings: Settings) -> Callable[[], Pai
     return pairs
 
 
-def task_of(task: str, kept: GymRecord, settings: Settings) -> Task:
-    spaces, contexts = kept.layout.spaces, len(kept.contexts)
+def task_of(source: Source, record: GymRecord, settings: Settings) -> ImitationTask:
+    spaces, contexts = record.layout.spaces, len(record.contexts)
 
     @cache
     def demonstrated() -> Demonstrated:
-        each = _steps(task, kept, settings)
+        each = _steps(source, record, settings)
         return Demonstrated(
             [demonstrations.features_of(own, spaces.actions, settings.sees) for own in each]
         )
 
     features = demonstrations.feature_count(spaces, settings.sees)
-    return Task(
+    return ImitationTask(
         demonstrations.flat_size(spaces) + contexts,
         spaces.actions,
-        lambda: GymSimulation(task, kept, settings.environments, settings.sees),
-        lambda policy, key, episodes: scoring.score(policy, task, kept, key, episodes),
+        lambda: GymSimulation(source, record, settings.environments, settings.sees),
+        lambda policy, key, episodes: scoring.score(policy, source, record, key, episodes),
         scoring.EPISODES,
-        Imitated(features, contexts, demonstrated, kept.ends),
+        Imitated(features, contexts, demonstrated, record.ends),
     )

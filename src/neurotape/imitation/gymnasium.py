@@ -16,6 +16,7 @@ from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.rl.actions import Choices
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
+from neurotape.worlds.source import Source
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,14 @@ def unstarted(seeds: Any, layout: Layout) -> Progress:
 class GymSimulation(Simulation):
     """An episode's context follows from its seed."""
 
-    def __init__(self, task: str, kept: GymRecord, count: int, sees: str) -> None:
-        self._environments = Environments(task, kept.layout, count)
-        self._kept, self._count, self._sees, self._spaces = kept, count, sees, kept.layout.spaces
+    def __init__(self, source: Source, record: GymRecord, count: int, sees: str) -> None:
+        self._environments = Environments(source, record.layout, count)
+        self._kept, self._count, self._sees, self._spaces = (
+            record,
+            count,
+            sees,
+            record.layout.spaces,
+        )
 
     def unstarted(self, key: PRNGKeyArray) -> Progress:
         seeds = jax.random.randint(key, (self._count,), 0, jnp.iinfo(jnp.int32).max)
@@ -83,9 +89,9 @@ class Imitator:
     """Acts step by step, in a loop of the user's own. Its `context` can be changed at any time."""
 
     def __init__(
-        self, policy: Policy, kept: GymRecord, context: str | None, greedy: bool, seed: int
+        self, policy: Policy, record: GymRecord, context: str | None, greedy: bool, seed: int
     ) -> None:
-        self.policy, self._kept, self._greedy = jax.device_put(policy), kept, greedy
+        self.policy, self._kept, self._greedy = jax.device_put(policy), record, greedy
         self.context, self._rng = context, np.random.default_rng(seed)
 
     def reset(self) -> None:

@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree, UInt32
 
-from neurotape.agents import settings as agents
-from neurotape.agents.trainer import Trainer, Training
 from neurotape.imitation.discriminator import Demonstrated, Discriminating, Discriminator
 from neurotape.imitation.policy import Policy
 from neurotape.imitation.settings import Settings
 from neurotape.imitation.simulation import Move, Simulation, collect
-from neurotape.options import names_of
 from neurotape.rl.actions import Actions
-from neurotape.rl.settings import PpoSettings
+from neurotape.rl.ppo import Ppo, Training
+from neurotape.rl.rollout import LONGEST_EPISODE, Tally
+from neurotape.runs.learner import Validation, validation_period
 
 Scorer = Callable[[Policy, PRNGKeyArray, int], dict[str, Any]]  # the last is a count of episodes
+_VALIDATION_EPISODES = 16
 
 
 class Imitated(NamedTuple):
@@ -30,7 +30,7 @@ class Imitated(NamedTuple):
     own_reward: bool = True  # whether the task has a return of its own, for the curves
 
 
-class Task(NamedTuple):
+class ImitationTask(NamedTuple):
     """Nothing is read or built until one of the functions is called."""
 
     inputs: int
@@ -48,26 +48,26 @@ class State(NamedTuple):
     world: PyTree
     entropy: UInt32[Array, " 2"]  # with the count of windows, it seeds each one
     earned: Float[Array | np.ndarray, " environments"]  # so far in each episode
+    episode_lengths: Float[Array | np.ndarray, " environments"]
+
+
+def merit(scores: Mapping[str, Any]) -> float:
+    """Standing still stays upright too, so a body's gait counts as much."""
+    return scores["score"] - scores.get("gait_error", 0)
 
 
 def generator(key: PRNGKeyArray) -> np.random.Generator:
     return np.random.default_rng(np.asarray(jax.random.key_data(key)))
 
 
-def policy_shape(inputs: int, actions: Actions, settings: Settings) -> Policy:
-    return jax.eval_shape(lambda: Policy(inputs, actions, settings, jax.random.key(0)))
-
-
 class PolicyLearner:
     traceable = False
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: ImitationTask, settings: Settings) -> None:
         self.task, self.settings, self.metadata = task, settings, dict[str, str]()
-        shared = {name: getattr(settings, name) for name in names_of(PpoSettings)}
-        decisions = -(-settings.steps // task.hold)
-        self.trainer = Trainer(agents.Settings(**shared | {"steps": decisions}))
-        self._per_window = settings.environments * settings.window * task.hold
-        self.total_steps = self.trainer.total_windows * self._per_window
+        self.trainer = Ppo(settings, hold=task.hold)
+        self.total_steps = self.trainer.total_windows * self.trainer.window_steps
+        self.validation_period = validation_period(self.total_steps)
         self.discriminator = task.imitated and Discriminator(*task.imitated[:2], settings)
 
     @cached_property
@@ -86,41 +86,38 @@ class PolicyLearner:
             self.discriminator.init(for_discriminator) if self.discriminator else None,
             self.simulation.unstarted(for_world),
             jax.random.key_data(for_windows),
-            jnp.zeros(self.settings.environments),
+            *jnp.zeros((2, self.settings.environments)),
         )
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
-        training, discriminating, world, entropy, earned = jax.device_get(state)
-        chunk, returns, rows = self.trainer.chunk_from(int(training.windows)), [], []
-        rng, earned = np.random.default_rng([*entropy, chunk.start]), np.array(earned)
+        training, discriminating, world, entropy, *so_far = jax.device_get(state)
+        chunk, tally, rows = self.trainer.chunk_from(int(training.windows)), Tally.of(*so_far), []
+        rng = np.random.default_rng([*entropy, chunk.start])
         seen = self.simulation.restore(world, rng)
         for number in chunk:
             training = self.trainer.refreshed(training, number)
-            policy = cast(Policy, training.agent)
-            window, moves, seen = collect(policy, self.simulation, seen, self.settings.window, rng)
-            tallied, figures = moves.reward, dict[str, Any]()
+            trajectories, moves, seen = collect(
+                training.agent, self.simulation, seen, self.settings.window, rng
+            )
+            steps, figures = trajectories.steps, dict[str, Any]()
             if imitated := self.task.imitated:
-                discriminating, rewards, figures = self._judge(discriminating, moves, rng)
-                window = window._replace(steps=window.steps._replace(reward=rewards))
-                tallied = moves.reward if imitated.own_reward else rewards
+                discriminating, rewards, figures = self._imitation_rewards(
+                    discriminating, moves, rng
+                )
+                steps = steps._replace(reward=rewards)
+            tally.add(steps, moves.reward if imitated and imitated.own_reward else None)
             seed = rng.integers(2**32, size=2, dtype=np.uint32)
-            training, losses, _ = self.trainer.learn(training, window, seed)
-            inputs = window.steps.timestep.observation.reals.reshape(-1, self.task.inputs)
+            training, metrics = self.trainer.learn(
+                training, trajectories._replace(steps=steps), seed
+            )
+            inputs = steps.timestep.observation.reals.reshape(-1, self.task.inputs)
             training = training._replace(agent=training.agent.having_seen(inputs))
-            for reward, ended in zip(tallied.T, window.steps.ended.T, strict=True):
-                earned += reward
-                returns += earned[ended].tolist()
-                earned[ended] = 0
-            figures |= {"loss": losses.policy + losses.value, "entropy": losses.entropy}
-            rows.append(figures | {"ratio_error": losses.ratio_error})
-        metrics = jax.tree.map(lambda *own: np.mean(own), *jax.device_get(rows))
-        metrics |= {"return": np.mean(returns)} if returns else {}
-        metrics |= {"step": chunk.stop * self._per_window, "skipped": training.skipped}
-        metrics["done"] = chunk.stop == self.trainer.total_windows
-        state = State(training, discriminating, self.simulation.snapshot(), entropy, earned)
-        return state, {name: np.asarray(value) for name, value in metrics.items()}
+            rows.append(figures | metrics)
+        world = self.simulation.snapshot()
+        state = State(training, discriminating, world, entropy, tally.earned, tally.lengths)
+        return state, tally.metrics | self.trainer.row(training, rows)
 
-    def _judge(
+    def _imitation_rewards(
         self, state: Discriminating, moves: Move, rng: np.random.Generator
     ) -> tuple[Discriminating, Any, dict[str, Any]]:
         imitated, features, contexts = self.task.imitated, moves.features, moves.contexts
@@ -134,7 +131,15 @@ class PolicyLearner:
             rewards = np.where(moves.terminated, rewards / (1 - self.settings.discount), rewards)
         return state, rewards, dict(figures)
 
+    def validate(self, state: State, key: PRNGKeyArray) -> Validation:
+        self.close()
+        scores = self.task.score(state.training.agent, key, _VALIDATION_EPISODES)
+        return Validation(
+            merit(scores),
+            int(np.sum(state.episode_lengths)) + scores.get("cut_off", 0) * LONGEST_EPISODE,
+        )
+
     def evaluate(self, state: State, key: PRNGKeyArray) -> dict[str, Any]:
         self.close()  # so that no more environments are open than the user asked for
-        scores = self.task.score(cast(Policy, state.training.agent), key, self.task.episodes)
+        scores = self.task.score(state.training.agent, key, self.task.episodes)
         return scores | {"skipped": int(state.training.skipped)}

@@ -51,16 +51,16 @@ class Locomotion(Simulation):
     def __init__(
         self,
         body: Body,
-        kept: MocapRecord,
+        record: MocapRecord,
         starts: Callable[[], Sequence[Starts]],
         settings: Settings,
     ) -> None:
         """`starts` gives the clips' poses, by context."""
         self._physics, self._settings = BatchedPhysics(body, settings.environments), settings
-        self._starts, self._count = starts, len(kept.contexts)
+        self._starts, self._count = starts, len(record.contexts)
         self._judged = judged_columns(body.landmarks, settings)
         # A push at a standing start eases the way from standing to the clips' speed.
-        fastest = max(gait["speed"] for gait in kept.gaits.values())
+        fastest = max(gait["speed"] for gait in record.gaits.values())
         speeds = [0.0, *np.linspace(0, fastest, 5)[:-1]]
         self._standing = Starts.joined([Starts.standing(body, speed) for speed in speeds])
         self._contexts, self._ages = np.zeros((2, settings.environments), int)
@@ -147,19 +147,19 @@ def _measure(trials: Trials, chosen: np.ndarray, period: int, contexts: int) -> 
     return _Measured(trials.upright[-1, chosen], [own.astype(np.float32) for own in rows])
 
 
-def _gaits(parts: Sequence[_Measured], kept: MocapRecord) -> Mapping[str, Gait]:
+def _gaits(parts: Sequence[_Measured], record: MocapRecord) -> Mapping[str, Gait]:
     """A context in which no body stayed up to be measured has a gait of zeros."""
-    gaits, landmarks = {}, kept.anatomy.landmarks
-    for index, name in enumerate(kept.contexts):
+    gaits, landmarks = {}, record.anatomy.landmarks
+    for index, name in enumerate(record.contexts):
         rows = np.vstack([part.by_context[index] for part in parts], dtype=float)
         gaits[name] = gait_of(rows if len(rows) else np.zeros((1, rows.shape[1])), landmarks)
     return gaits
 
 
 def score(
-    policy: Policy, body: Body, kept: MocapRecord, key: PRNGKeyArray, episodes: int
+    policy: Policy, body: Body, record: MocapRecord, key: PRNGKeyArray, episodes: int
 ) -> dict[str, Any]:
-    rng, count, held, switched = generator(key), len(kept.contexts), [], []
+    rng, count, held, switched = generator(key), len(record.contexts), [], []
     episodes = max(episodes, count + 1)
     for first in range(0, episodes, _MOST_AT_ONCE):
         some = range(first, min(first + _MOST_AT_ONCE, episodes))
@@ -171,8 +171,8 @@ def score(
     def upright(parts: Sequence[_Measured]) -> float:
         return float(np.concatenate([part.upright for part in parts]).mean())
 
-    gaits, share = _gaits(held, kept), upright(held + switched)
-    unseen = kept.held_out_gaits
+    gaits, share = _gaits(held, record), upright(held + switched)
+    unseen = record.held_out_gaits
     return {
         "metric": METRIC,
         "score": share,
@@ -180,7 +180,7 @@ def score(
         "episodes": episodes,
         "upright": share,
         "contexts": gaits,
-        "switched": {"upright": upright(switched), "contexts": _gaits(switched, kept)},
-        "clips": kept.gaits,
-        "gait_error": gait_error(gaits, kept.gaits),
+        "switched": {"upright": upright(switched), "contexts": _gaits(switched, record)},
+        "clips": record.gaits,
+        "gait_error": gait_error(gaits, record.gaits),
     } | ({"held_out": unseen, "held_out_gait_error": gait_error(gaits, unseen)} if unseen else {})

@@ -14,7 +14,7 @@ from neurotape.imitation import locomotion
 from neurotape.imitation.discriminator import Demonstrated
 from neurotape.imitation.gait import Gait, gait_of
 from neurotape.imitation.labels import check_labels
-from neurotape.imitation.learner import Imitated, Task
+from neurotape.imitation.learner import Imitated, ImitationTask
 from neurotape.imitation.locomotion import Locomotion, MocapRecord
 from neurotape.imitation.motions import Motion, features_by_label, perform, starts_of
 from neurotape.imitation.settings import Settings
@@ -63,30 +63,30 @@ def survey(task: str, settings: Settings) -> tuple[MocapRecord, str]:
     folder = clip_files.folder_of(Path(settings.clips or ""))
     files = [(Path(os.path.relpath(path, folder)).as_posix(), label) for path, label in listed]
     name, digest = folder.resolve().name, clip_files.digest(listed)
-    kept = MocapRecord(anatomy, tuple(gaits), name, digest, files, joints, gaits, unseen)
+    record = MocapRecord(anatomy, tuple(gaits), name, digest, files, joints, gaits, unseen)
     lines = [f"{body.model.nu} actuators; {len(listed)} clips, which with any mirror images give"]
     for label, features in features_by_label(motions).items():
         speed, turn = gaits[label]["speed"], round(gaits[label]["turn_deg_per_s"])
         moving = f"{speed:.2f} m/s, turning {turn:+}°/s"
         lines.append(f"  {label}: {len(features) / RATE:.1f} s, at {moving}")
-    return kept, "\n".join(lines)
+    return record, "\n".join(lines)
 
 
-def motions_of(kept: MocapRecord, body: Body, settings: Settings) -> list[Motion]:
+def motions_of(record: MocapRecord, body: Body, settings: Settings) -> list[Motion]:
     """Of the clips that the run was begun with."""
     folder = clip_files.folder_of(Path(settings.clips or ""))
-    listed = [Listed(folder / name, label) for name, label in kept.files]
+    listed = [Listed(folder / name, label) for name, label in record.files]
     if not all(path.is_file() for path, _ in listed):
         raise UserError(f"the clips are not at {settings.clips}; work from where training began")
-    if clip_files.digest(listed) != kept.clips_sha256:
+    if clip_files.digest(listed) != record.clips_sha256:
         raise UserError(f"the clips at {settings.clips} have changed since training; restore them")
-    return _performed(listed, kept.joints, body, settings, new=False)
+    return _performed(listed, record.joints, body, settings, new=False)
 
 
-def task_of(kept: MocapRecord, settings: Settings) -> Task:
-    body, contexts = Body(kept.anatomy), kept.contexts
+def task_of(record: MocapRecord, settings: Settings) -> ImitationTask:
+    body, contexts = Body(record.anatomy), record.contexts
     judged = locomotion.judged_columns(body.landmarks, settings)
-    motions = cache(lambda: motions_of(kept, body, settings))
+    motions = cache(lambda: motions_of(record, body, settings))
 
     @cache
     def demonstrated() -> Demonstrated:
@@ -98,11 +98,11 @@ def task_of(kept: MocapRecord, settings: Settings) -> Task:
     def starts() -> list[Starts]:
         return [starts_of([own for own in motions() if own.label == c], body) for c in contexts]
 
-    return Task(
+    return ImitationTask(
         body.senses + len(contexts),
         Gaussian(body.model.nu),
-        lambda: Locomotion(body, kept, starts, settings),
-        lambda policy, key, episodes: locomotion.score(policy, body, kept, key, episodes),
+        lambda: Locomotion(body, record, starts, settings),
+        lambda policy, key, episodes: locomotion.score(policy, body, record, key, episodes),
         locomotion.EPISODES,
         Imitated(len(judged), len(contexts), demonstrated, own_reward=False),
     )

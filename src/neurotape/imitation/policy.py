@@ -1,7 +1,7 @@
-"""A policy and a critic with no memory, as an agent that the agents' PPO can train."""
+"""A policy and a critic with no memory, which PPO or cloning can train."""
 
 import math
-from typing import Any, ClassVar, final
+from typing import Any, final
 
 import equinox as eqx
 import jax
@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
-from neurotape.agents.agent import Agent, Decision, PolicyOutput, marked
-from neurotape.agents.senses import Encoding, TimeStep
-from neurotape.imitation.settings import Settings
+from neurotape.imitation.settings import PolicySettings
 from neurotape.nn.mlp import Mlp, Vector, linear
+from neurotape.nn.trees import marked
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Actions, Gaussian, Parameters, Scalar, masked
-from neurotape.worlds.world import Spaces
+from neurotape.rl.spaces import Spaces
+from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
 LEAST_SPREAD, FARTHEST = 0.03, 10.0  # of a standardised input: its scale, and its size after
 
@@ -28,14 +28,10 @@ class Standardiser(eqx.Module):
     variance: Vector
     batches: Scalar
     spaces: Spaces = eqx.field(static=True)
-    signers: ClassVar[tuple[()]] = ()
 
     def scaled(self, seen: Vector) -> Vector:
         spread = jnp.sqrt(self.variance + LEAST_SPREAD**2)
         return jnp.clip((seen - self.mean) / spread, -FARTHEST, FARTHEST)
-
-    def __call__(self, timestep: TimeStep) -> Encoding:
-        return Encoding(jnp.zeros(0), self.scaled(timestep.observation.reals), jnp.zeros(0))
 
     def shown(self, batch: Float[np.ndarray, "count inputs"]) -> "Standardiser":
         """Every batch counts equally."""
@@ -46,24 +42,23 @@ class Standardiser(eqx.Module):
 
 
 @final
-class Policy(Agent):
+class Policy(eqx.Module):
     """Its input is one vector: what is seen, then the context, one-hot."""
 
-    encoder: Standardiser  # type: ignore[assignment]
+    encoder: Standardiser
     actor: Mlp
     critic: Mlp
     spread: eqx.nn.Linear | None  # only its bias matters: a layer is what SOAP can train
-    noise_size: int = eqx.field(static=True)
 
     def __init__(
-        self, inputs: int, actions: Actions, settings: Settings, key: PRNGKeyArray
+        self, inputs: int, actions: Actions, settings: PolicySettings, key: PRNGKeyArray
     ) -> None:
         spaces = Spaces(actions, reals=inputs)
         self.encoder = Standardiser(jnp.zeros(inputs), jnp.ones(inputs), jnp.zeros(()), spaces)
         sizes, keys = [inputs] + [settings.units] * settings.layers, jax.random.split(key)
         self.actor = Mlp([*sizes, actions.width], 0.01, key=keys[0])
         self.critic = Mlp([*sizes, 1], 0.1, key=keys[1])
-        self.spread, self.noise_size = None, 0
+        self.spread = None
         if isinstance(actions, Gaussian):
             first = jnp.full(actions.width, actions.spread_for(math.log(settings.noise)), float)
             layer = linear(1, actions.width, 0.0, key=key)
@@ -78,17 +73,16 @@ class Policy(Agent):
         parameters = masked(self.parameters(self.encoder.scaled(seen)), allowed)
         return self.actions.sample(parameters, jnp.full(self.actions.width, 0.5), jnp.zeros(()))
 
-    def initial_state(self) -> tuple[()]:
-        return ()
+    @property
+    def actions(self) -> Actions:
+        return self.encoder.spaces.actions
 
-    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Vector]:
-        return state, encoded.code
-
-    def heads(self, thought: Vector) -> PolicyOutput:
-        return PolicyOutput(self.parameters(thought), self.critic(thought)[0])
+    def heads(self, seen: Vector) -> PolicyOutput:
+        scaled = self.encoder.scaled(seen)
+        return PolicyOutput(self.parameters(scaled), self.critic(scaled)[0])
 
     def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
-        return jax.vmap(lambda own: self.heads(self.encoder(own).code))(timesteps)
+        return jax.vmap(self.heads)(timesteps.observation.reals)
 
     def learned_by_reward(self) -> PyTree:
         fixed = marked(self.encoder, False)
@@ -108,22 +102,23 @@ def likeliest(policy: Policy, seen: Inputs, allowed: Allowed = None) -> Array:
 
 
 @jax.jit
-def sampled(
-    policy: Policy, seen: Inputs, seed: noise.Seed, allowed: Allowed = None
-) -> tuple[Array, Array]:
-    """Actions, and their log probabilities."""
-
-    def of_one(own: Vector, uniform: Vector, mask: Any) -> tuple[Action, Scalar]:
-        parameters = masked(policy.parameters(policy.encoder.scaled(own)), mask)
+def sampled(policy: Policy, seen: Inputs, seed: noise.Seed, allowed: Allowed = None) -> Decision:
+    def of_one(inputs: Vector, uniform: Vector, mask: Any) -> Decision:
+        parameters, value = policy.heads(inputs)
+        parameters = masked(parameters, mask)
         action = policy.actions.sample(parameters, jnp.maximum(uniform, 2.0**-25), jnp.ones(()))
-        return action, policy.actions.log_prob(parameters, action)
+        return Decision(action, policy.actions.log_prob(parameters, action), value)
 
     return jax.vmap(of_one)(seen, noise.uniform(seed, (len(seen), policy.actions.width)), allowed)
 
 
 @jax.jit
 def values(policy: Policy, seen: Inputs) -> Float[Array, " count"]:
-    return jax.vmap(lambda own: policy.critic(policy.encoder.scaled(own))[0])(seen)
+    return jax.vmap(policy.heads)(seen).value
+
+
+def policy_shape(inputs: int, actions: Actions, settings: PolicySettings) -> Policy:
+    return jax.eval_shape(lambda: Policy(inputs, actions, settings, jax.random.key(0)))
 
 
 def with_context(seen: np.ndarray, contexts: np.ndarray, count: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Using the policies of a `train bc`, `gail` or `steer` run."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, final
@@ -9,16 +10,19 @@ import jax
 
 from neurotape import options
 from neurotape.errors import UserError
-from neurotape.imitation import building
+from neurotape.imitation import building, gym_task
 from neurotape.imitation.gymnasium import GymRecord, Imitator
-from neurotape.imitation.learner import Task, policy_shape
-from neurotape.imitation.policy import Policy
+from neurotape.imitation.learner import ImitationTask, merit
+from neurotape.imitation.policy import Policy, policy_shape
 from neurotape.imitation.settings import Settings
 from neurotape.options import Count
 from neurotape.runs import checkpoint
-from neurotape.runs.folder import Row, refuse_code_in
+from neurotape.runs.folder import Row
 from neurotape.runs.run import Input
 from neurotape.runs.trained_run import ModelRun
+from neurotape.worlds.layout import Layout
+from neurotape.worlds.source import Source
+from neurotape.worlds.survey import transferred
 
 
 @final
@@ -28,11 +32,11 @@ class TrainedImitation(ModelRun):
         return building.settings_of(self.spec)
 
     @cached_property
-    def kept(self) -> building.Kept:
-        return building.kept_by(self.spec)
+    def record(self) -> building.Record:
+        return building.record_of(self.spec)
 
     @cached_property
-    def task(self) -> Task:
+    def task(self) -> ImitationTask:
         return building.build(self.spec).task
 
     @cached_property
@@ -46,16 +50,12 @@ class TrainedImitation(ModelRun):
 
     def player(self, *, context: str | None = None, greedy: bool = True, seed: int = 0) -> Imitator:
         """The best trial's policy, to act step by step. It needs no environment."""
-        if not isinstance(self.kept, GymRecord):
+        if not isinstance(self.record, GymRecord):
             raise UserError("a player is for a Gymnasium environment; for a body, use run.policy")
-        return Imitator(self.policy, self.kept, context, greedy, seed)
+        return Imitator(self.policy, self.record, context, greedy, seed)
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         """Also the mean of each table of figures, such as those by context."""
-        # An expert that is about as good as random actions has a gap in only some trials.
-        trials = trials or self._finished()
-        partial = {"expert", "gap_closed"} if any("expert" not in own for own in trials) else ()
-        trials = [{k: v for k, v in trial.items() if k not in partial} for trial in trials]
         summary = super().summary(trials)
         trials = summary.pop("trials")
         tables = [name for name, value in trials[0].items() if isinstance(value, dict)]
@@ -66,23 +66,36 @@ class TrainedImitation(ModelRun):
         return summary | means | {"trials": trials}
 
     def _merit(self, trial: Row) -> tuple[float, ...]:
-        """Standing still stays upright too, so a body's gait counts as much."""
-        return (trial["score"] - trial.get("gait_error", 0),)
+        return (merit(trial),)
 
     def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str]]:
         raise UserError("a policy acts in its world; use eval or report, or run.player() in Python")
 
+    def players(self, greedy: bool, seed: int) -> tuple[Source, Layout, dict[str, Any]] | None:
+        if not isinstance(record := self.record, GymRecord):
+            return None
+        players = {
+            name: self.player(context=name, greedy=greedy, seed=seed) for name in record.contexts
+        }
+        return Source.of(self.spec), record.layout, players
+
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
-        chosen = {k: v for k, v in (settings | {"examples": examples}).items() if v is not None}
-        for name in chosen.keys() - {"episodes"}:
+        """Score afresh. A policy for an environment can be scored in another, as an agent can."""
+        chosen = {k: v for k, v in (settings | {"task": examples}).items() if v is not None}
+        episodes = options.checked("episodes", chosen.pop("episodes", self.task.episodes), Count)
+        task, record = self.task, self.record
+        for name in chosen.keys() - (
+            {"task", "env_kwargs", "wrapper"} if isinstance(record, GymRecord) else set()
+        ):
             raise UserError(f"{name} does not apply to a run of {self.spec.model}; leave it out")
-        refuse_code_in(self.path, self.spec)
-        episodes = options.checked("episodes", chosen.get("episodes", self.task.episodes), Count)
+        if chosen and isinstance(record, GymRecord):
+            source = Source.of(self.spec).varied(**chosen)
+            # The expert's return was earned elsewhere.
+            record = replace(record, layout=transferred(record.layout, source), expert=None)
+            task = gym_task.task_of(source, record, self.settings)
         return self._rescored(
             seed,
-            lambda own, key: self.task.score(
-                self.model_of(own)["training"]["agent"], key, episodes
-            ),
+            lambda trial, key: task.score(self.model_of(trial)["training"]["agent"], key, episodes),
         )
 
 

@@ -8,15 +8,16 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray
 
-from neurotape.agents.learner import ENOUGH_CUT_OFF, LONGEST_EPISODE, METRIC
 from neurotape.imitation.demonstrations import flattened
 from neurotape.imitation.gymnasium import GymRecord, unstarted
 from neurotape.imitation.learner import generator
 from neurotape.imitation.policy import Policy, likeliest, with_context
 from neurotape.imitation.simulation import Actions
 from neurotape.rl.actions import Choices
+from neurotape.rl.rollout import ENOUGH_CUT_OFF, LONGEST_EPISODE, METRIC, standard_error
+from neurotape.rl.spaces import Observation
 from neurotape.worlds.gym import Environments
-from neurotape.worlds.world import Observation
+from neurotape.worlds.source import Source
 
 Numbers = Int[np.ndarray, " episodes"]
 Actor = Callable[[Observation, Numbers], Actions]
@@ -34,9 +35,9 @@ def _allowed(actions: Actions, seen: Observation, space: Any, rng: np.random.Gen
     return np.column_stack([group.argmax(axis=1) for group in np.split(draws, firsts[1:], axis=1)])
 
 
-def _actors(policy: Policy, kept: GymRecord, rng: np.random.Generator) -> list[Actor]:
+def _actors(policy: Policy, record: GymRecord, rng: np.random.Generator) -> list[Actor]:
     """The policy, random actions, and then each constant action."""
-    spaces, count = kept.layout.spaces, len(kept.contexts)
+    spaces, count = record.layout.spaces, len(record.contexts)
     space = spaces.actions
 
     def learned(seen: Observation, numbers: Numbers) -> Actions:
@@ -53,7 +54,7 @@ def _actors(policy: Policy, kept: GymRecord, rng: np.random.Generator) -> list[A
         row = np.array(action, int if isinstance(space, Choices) else float)
         return lambda seen, numbers: _allowed(np.tile(row, (len(numbers), 1)), seen, space, rng)
 
-    return [learned, at_random, *map(constant, kept.constants)]
+    return [learned, at_random, *map(constant, record.constants)]
 
 
 def _played(
@@ -72,16 +73,16 @@ def _played(
 
 
 def _returns(
-    task: str, kept: GymRecord, actors: Sequence[Actor], seeds: Numbers
+    source: Source, record: GymRecord, actors: Sequence[Actor], seeds: Numbers
 ) -> tuple[Float[np.ndarray, "actors episodes"], int]:
     """Of one episode for each seed, in each context in turn, and how many of the first actor's
     were cut off."""
-    rounds = np.array_split(np.arange(len(seeds)), -(-len(seeds) // kept.side_by_side))
+    rounds = np.array_split(np.arange(len(seeds)), -(-len(seeds) // record.side_by_side))
     returns, cut_off = list[np.ndarray](), 0
     for size, alike in groupby(rounds, len):
-        with Environments(task, kept.layout, size) as environments:
+        with Environments(source, record.layout, size) as environments:
             for numbers in alike:
-                if cut_off >= ENOUGH_CUT_OFF and numbers[0] >= len(kept.contexts):
+                if cut_off >= ENOUGH_CUT_OFF and numbers[0] >= len(record.contexts):
                     break
                 played = [_played(environments, actor, numbers, seeds) for actor in actors]
                 returns.append(np.array([earned for earned, _ in played]))
@@ -102,20 +103,25 @@ def gap_closed(score: float, expert: float, random: float, constant: float) -> f
 
 
 def score(
-    policy: Policy, task: str, kept: GymRecord, key: PRNGKeyArray, episodes: int
+    policy: Policy, source: Source, record: GymRecord, key: PRNGKeyArray, episodes: int
 ) -> dict[str, Any]:
     """By the likeliest actions. The baselines play from the same starts."""
-    rng, count = generator(key), len(kept.contexts)
+    rng, count = generator(key), len(record.contexts)
     seeds = rng.integers(2**31, size=max(episodes, count))
-    returns, cut_off = _returns(task, kept, _actors(jax.device_put(policy), kept, rng), seeds)
+    returns, cut_off = _returns(source, record, _actors(jax.device_put(policy), record, rng), seeds)
     mean, chance, *constants = (float(row.mean()) for row in returns)
-    scores = {"metric": METRIC, "score": mean, "on": task}
+    scores = {
+        "metric": METRIC,
+        "score": mean,
+        **standard_error(returns[0]),
+        "on": source.description,
+    }
     scores |= {"episodes": returns.shape[1], "cut_off": cut_off, "random": chance}
     scores |= {"constant": max(constants)} if constants else {}
-    if kept.expert is not None and kept.expert > chance:
-        closed = gap_closed(mean, kept.expert, chance, max(constants, default=chance))
-        scores |= {"expert": kept.expert, "gap_closed": closed}
+    if record.expert is not None and record.expert > chance:
+        closed = gap_closed(mean, record.expert, chance, max(constants, default=chance))
+        scores |= {"expert": record.expert, "gap_closed": closed}
     if count > 1:
         means = [{"score": float(returns[0, index::count].mean())} for index in range(count)]
-        scores["contexts"] = dict(zip(kept.contexts, means, strict=True))
+        scores["contexts"] = dict(zip(record.contexts, means, strict=True))
     return scores

@@ -91,6 +91,7 @@ MODELS = by_name(
         Settings,
         names_of(DemonstrationSettings, PolicySettings, "batch", "weight_decay")
         + names_of("steps", "environments", "learning_rate"),
+        names_of(PolicySettings),
     ),
     Model(
         "gail",
@@ -99,6 +100,7 @@ MODELS = by_name(
         Settings,
         names_of(DemonstrationSettings, ClipSettings, DiscriminatorSettings, "batch")
         + names_of(PolicySettings, ppo.PpoSettings),
+        names_of(PolicySettings),
     ),
     Model(
         "steer",
@@ -106,6 +108,7 @@ MODELS = by_name(
         f"{WAYPOINTS}.",
         Settings,
         names_of(SteeringSettings, PolicySettings, ppo.PpoSettings),
+        names_of(PolicySettings),
     ),
 )
 

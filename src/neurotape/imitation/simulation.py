@@ -6,11 +6,10 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Int, PRNGKeyArray, PyTree, Shaped
 
-from neurotape.agents.acting import Step, Trajectory
-from neurotape.agents.agent import Decision
-from neurotape.agents.senses import TimeStep
 from neurotape.imitation.policy import Allowed, Policy, sampled, values
-from neurotape.worlds.world import Observation
+from neurotape.rl import rollout
+from neurotape.rl.spaces import Observation, Outcome
+from neurotape.rl.trajectory import TimeStep, Trajectory
 
 Seen = Float[np.ndarray, "environments inputs"]
 Actions = Shaped[np.ndarray, "environments parts"]
@@ -52,26 +51,28 @@ def collect(
 
     Environments are the first axis of every array, and time the second.
     """
-    policy, steps = jax.device_put(policy), []
-    for seed in rng.integers(2**32, size=(length, 2), dtype=np.uint32):
-        mask = simulation.allowed
-        action, log_prob = jax.device_get(sampled(policy, seen, seed, mask))
-        move, following = simulation.step(action, rng)
-        steps.append((seen, mask, action, log_prob, move))
-        seen = following
-    stacked = jax.tree.map(lambda *own: np.stack(own, axis=1), *steps)
-    before, allowed, actions, log_probs, moves = stacked
+    policy, moves = jax.device_put(policy), []
+    seeds = rng.integers(2**32, size=(length, 2), dtype=np.uint32)
+    nothing: Any = np.zeros((len(seen), 0), np.float32)  # of what only an agent with memory needs
 
-    def valued(inputs: np.ndarray) -> Any:
-        flat = inputs.reshape(-1, inputs.shape[-1])
-        return np.asarray(values(policy, flat)).reshape(inputs.shape[:-1])
+    def observed(inputs: Any) -> Observation:
+        return Observation((), nothing, inputs, simulation.allowed)  # type: ignore[arg-type]
 
-    nothing: Any = None  # of what only an agent with memory needs
-    cut_short, finals = moves.truncated & ~moves.terminated, np.zeros_like(log_probs)
-    for time in np.flatnonzero(cut_short.any(axis=0)):
-        finals[:, time] = valued(moves.seen[:, time]) * cut_short[:, time]
-    timesteps = TimeStep(Observation((), nothing, before, allowed), nothing, nothing, nothing)
-    decisions = Decision(actions, log_probs, valued(before), nothing, nothing, ())
-    ended, rewards = moves.terminated | moves.truncated, moves.reward.astype(np.float32)
-    window = Trajectory((), Step(timesteps, decisions, rewards, ended, finals), valued(seen))
-    return window, moves, seen
+    def decide(state: Any, timestep: TimeStep, time: int) -> Any:
+        now = timestep.observation
+        return state, (sampled(policy, now.reals, seeds[time], now.allowed), nothing)
+
+    def step(actions: Actions) -> tuple[Outcome, Observation]:
+        move, following = simulation.step(actions, rng)
+        moves.append(move)
+        results: Any = move.reward.astype(np.float32), move.terminated, move.truncated
+        return Outcome(observed(move.seen), *results), observed(following)
+
+    def value(_: Any, timestep: TimeStep) -> Any:
+        return values(policy, timestep.observation.reals)
+
+    feedback: Any = np.zeros(len(seen), np.float32), np.zeros(len(seen), bool)
+    first = TimeStep(observed(seen), nothing, *feedback)
+    _, last, trajectories = rollout.collect(decide, value, step, (), first, length)
+    stacked = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *moves)
+    return trajectories, stacked, np.asarray(last.observation.reals)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from neurotape.errors import UserError
 from neurotape.imitation import waypoints
-from neurotape.imitation.learner import Task, policy_shape
-from neurotape.imitation.policy import Policy
-from neurotape.imitation.settings import Settings
+from neurotape.imitation.learner import ImitationTask
+from neurotape.imitation.policy import Policy, policy_shape
+from neurotape.imitation.settings import PolicySettings, Settings
 from neurotape.imitation.waypoints import GOAL_INPUTS, Waypoints
 from neurotape.rl.actions import Choices, Gaussian
 from neurotape.runs import checkpoint
@@ -30,19 +30,19 @@ class SteeringRecord:
     def frozen(self, body: Body) -> Policy | None:
         if not (skills := self.skills):
             return None
-        sizes = Settings(units=skills.units, layers=skills.layers)
+        sizes = PolicySettings(units=skills.units, layers=skills.layers)
         like = policy_shape(body.senses + len(skills.contexts), Gaussian(body.model.nu), sizes)
         return checkpoint.load(skills.weights, like)
 
 
-def task_of(kept: SteeringRecord, settings: Settings) -> Task:
-    body, hold = Body(kept.anatomy), settings.hold
+def task_of(record: SteeringRecord, settings: Settings) -> ImitationTask:
+    body, hold = Body(record.anatomy), settings.hold
     if body.planar:
         raise UserError("a planar body cannot turn towards a waypoint; use one such as biped")
-    skills = kept.frozen(body)
-    return Task(
+    skills = record.frozen(body)
+    return ImitationTask(
         body.senses + GOAL_INPUTS,
-        Choices((len(kept.skills.contexts),)) if kept.skills else Gaussian(body.model.nu),
+        Choices((len(record.skills.contexts),)) if record.skills else Gaussian(body.model.nu),
         lambda: Waypoints(body, skills, settings.environments, hold),
         lambda policy, key, episodes: waypoints.score(policy, body, skills, hold, key, episodes),
         waypoints.EPISODES,

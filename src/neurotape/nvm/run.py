@@ -56,6 +56,10 @@ class TrainedNvm(TrainedRun):
     def state(self, seed: int) -> State:
         return slices.restore(self.learner, self.weights(seed))[0]
 
+    def model_of(self, seed: int) -> Any:
+        training = self.state(seed).training
+        return {"training": {"controller": training.controller, "codes": training.codes}}
+
     @cached_property
     def _best(self) -> State:
         return self.state(self.best_seed)

@@ -101,6 +101,16 @@ MODELS = by_name(
         "A name from `neurotape list`, several joined by +, or a file of examples.",
         Settings,
         names_of(Settings),
+        (
+            "codes",
+            "neurons",
+            "addresses",
+            "prune",
+            "hidden",
+            "activation",
+            "input_scale",
+            "recurrent",
+        ),
         budget="epochs",
     )
 )

@@ -138,7 +138,7 @@ def discriminator_svg(runs: Sequence[RunResults]) -> Figure:
     for axes, source in zip(panels, ("demonstrated", "generated"), strict=True):
         _plot_curves(axes, runs, f"d_{source}")
         axes.axhline(0.5, color="0.5", linestyle=":", linewidth=1)
-        axes.set(xlabel="environment steps", ylabel=f"D, on {source} steps")
+        axes.set(xlabel="environment steps", ylabel=METRICS[f"d_{source}"].label)
         axes.set(xlim=(0, None), ylim=(0, 1))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _legend(figure, _names(runs))
@@ -149,7 +149,7 @@ def cloning_svg(runs: Sequence[RunResults]) -> Figure:
     figure, ((axes,),) = _figure(runs, 1, 1)
     figure.set_figwidth(7)
     _plot_curves(axes, runs, "cloning_loss")
-    axes.set(xlabel="updates", ylabel="−log π(action)", xlim=(0, None))
+    axes.set(xlabel="updates", ylabel=METRICS["cloning_loss"].label, xlim=(0, None))
     return _legend(figure, _names(runs))
 
 
@@ -159,8 +159,21 @@ def returns_svg(runs: Sequence[RunResults]) -> Figure:
     figure.set_size_inches(7, figure.get_figheight() + 0.8)
     _plot_curves(axes, runs, "return")
     _script_lines(axes, runs)
-    axes.set(xlabel="environment steps", ylabel="episode return in training", xlim=(0, None))
+    axes.set(xlabel="environment steps", ylabel=METRICS["return"].label, xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return _legend(figure, _names(runs))
+
+
+@as_svg
+def diagnostics_svg(runs: Sequence[RunResults]) -> Figure:
+    wanted = ("episode_length", "kl", "clip_fraction", "explained_variance")
+    names = [name for name in wanted if all(name in run.curves for run in runs)]
+    figure, (panels,) = _figure(runs, 1, len(names))
+    figure.set_size_inches(2.4 * len(names), figure.get_figheight() - 0.3)
+    for axes, name in zip(panels, names, strict=True):
+        _plot_curves(axes, runs, name)
+        axes.set(xlabel="environment steps", ylabel=METRICS[name].label, xlim=(0, None))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _legend(figure, _names(runs))
 
 

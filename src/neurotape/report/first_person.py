@@ -27,13 +27,13 @@ _EPISODES, _MOST_TRIPS, _SALIENT_VIEWS = 128, 16, 6
 
 
 def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
-    def note(agent: Agent, now: RolloutState, thought: Any) -> dict[str, Any]:
+    def note(agent: Agent, now: RolloutState, activations: Any) -> dict[str, Any]:
         noted = {"scene": world.scene(now.world.facts), "goals": world.goals(now.world.facts)}
-        noted["return"] = probes.predicted_return(agent, thought)
+        noted["return"] = probes.predicted_return(agent, activations)
         noted["saliency"] = probes.saliency(agent, now.agent, now.timestep)
         if isinstance(agent, Merlin):
             decode = agent.predictor.decoder.images[0]
-            for name, own in (("prior", thought.prior), ("posterior", thought.posterior)):
+            for name, own in (("prior", activations.prior), ("posterior", activations.posterior)):
                 noted[name] = 255 * jax.nn.sigmoid(decode(own.mean)[:3]).transpose(1, 2, 0)
         return noted
 

@@ -18,10 +18,10 @@ _FACE_DOWN = 0.25  # how much of a face-down card's ink shows, for the reader al
 _MILLISECONDS = 900
 
 
-def _note(agent: Agent, now: RolloutState, thought: Any) -> dict[str, Any]:
+def _note(agent: Agent, now: RolloutState, activations: Any) -> dict[str, Any]:
     seen = {"board": now.world, "image": now.timestep.observation.images[0][..., 0] / 255}
     if isinstance(agent, Merlin):
-        seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](thought.z))[0]
+        seen["rebuilt"] = jax.nn.sigmoid(agent.predictor.decoder.images[0](activations.z))[0]
     return seen
 
 

@@ -1,42 +1,38 @@
 """Reports: one self-contained HTML page for a run, several runs, or a study."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from neurotape.agents.run import TrainedAgent
 from neurotape.api import load
 from neurotape.errors import UserError
-from neurotape.imitation.run import TrainedImitation
 from neurotape.jax_settings import with_jax_settings
 from neurotape.metrics import METRICS
-from neurotape.nvm.programs.induced import Induced
-from neurotape.nvm.programs.listing import legend, lines
-from neurotape.nvm.run import TrainedNvm
-from neurotape.report import imitation, tables
+from neurotape.report import tables
 from neurotape.report.curves import (
     against_svg,
     by_size_svg,
     cloning_svg,
+    diagnostics_svg,
     discriminator_svg,
     learning_svg,
     returns_svg,
     sweep_svg,
 )
-from neurotape.report.diagram import lay_out
 from neurotape.report.figures import comparison_svg
-from neurotape.report.first_person import pictures_of
-from neurotape.report.game_animation import game_gif
 from neurotape.report.html import write_page
-from neurotape.report.sequence_episode import episode_of
 from neurotape.report.statistics import difference_p_value
 from neurotape.runs.run import Run
-from neurotape.sequences.run import TrainedSequences
 from neurotape.studies.results import Figure, Results, RunResults, gather
 from neurotape.studies.study import Study
-from neurotape.worlds.first_person.task import FirstPerson
-from neurotape.worlds.memory_game import MemoryGame
 
-_CURVES = {"return": returns_svg, "d_generated": discriminator_svg, "cloning_loss": cloning_svg}
+_CURVES = {
+    "return": returns_svg,
+    "kl": diagnostics_svg,
+    "d_generated": discriminator_svg,
+    "cloning_loss": cloning_svg,
+}
 
 
 @with_jax_settings
@@ -57,10 +53,17 @@ def write_report(
     if len(paths) == 1 and Study.is_at(paths[0]):
         results, details = Study(paths[0]).results(), list[dict[str, Any]]()
     else:
-        results, details = _of_runs([load(path) for path in dict.fromkeys(paths)], graph, clips)
-    if graph and not any(own["sequence"] for own in details):
+        results, details = _of_runs(
+            [
+                run if isinstance(run, Run) else load(path)
+                for path, run in dict(zip(paths, runs, strict=True)).items()
+            ],
+            graph,
+            clips,
+        )
+    if graph and not any("sequence" in run["section"] for run in details):
         raise UserError("--graph is for finished runs of a task on graphs; leave it out")
-    if clips and not any(own["body"] for own in details):
+    if clips and not any("body" in run["section"] for run in details):
         raise UserError("--clips is for finished runs of gail on a body; leave it out")
     return write_page(
         "report.html",
@@ -100,31 +103,11 @@ def _of_runs(
 def _details(
     run: Run, results: RunResults, graph: Path | str | None, clips: Path | str | None
 ) -> dict[str, Any]:
-    details: dict[str, Any] = {"name": results.name, "trials": tables.trial_table(results)}
-    details |= dict.fromkeys(["best", "diagram", "trace", "sequence", "game", "world"])
-    details |= dict.fromkeys(["body", "journeys"])
-    if not results.trials:
-        return details
-    if isinstance(run, TrainedSequences):
-        return details | {"sequence": episode_of(run, graph)}
-    if isinstance(run, TrainedImitation):
-        return details | imitation.pictures_of(run, clips)
-    if isinstance(run, TrainedAgent):
-        world = run.world()
-        if isinstance(world, FirstPerson):
-            return details | {"world": pictures_of(run.agent, world)}
-        game = game_gif(run.agent, world) if isinstance(world, MemoryGame) else None
-        return details | {"game": game}
-    assert isinstance(run, TrainedNvm | Induced)
-    if isinstance(run, Induced):
-        details["best"] = next(
-            trial for trial in run.summary()["trials"] if trial["seed"] == run.best_seed
-        )
-        if not run.solved:
-            return details
-        details["diagram"] = lay_out(lines(run.program))
-        details["legend"] = legend(run.program)
-    return details | {"trace": run.trace()}
+    details = {"name": results.name, "trials": tables.trial_table(results), "section": {}}
+    module = f"neurotape.report.sections.{(family := type(run).__module__.split('.')[1])}"
+    if results.trials and find_spec(module):
+        details |= {"family": family, "section": import_module(module).section(run, graph, clips)}
+    return details
 
 
 def _figures(results: Results) -> list[dict[str, Any]]:

@@ -96,7 +96,11 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
 
 
 def trial_table(run: RunResults) -> Table:
-    figures = [name for name, metric in METRICS.items() if metric.final and run.values(name)]
+    figures = [
+        name
+        for name, metric in METRICS.items()
+        if metric.final and 0 < len(run.values(name)) == len(run.trials)
+    ]
     tasks = list(run.trials[0].get("tasks", {})) if run.trials else []
     rows = [
         [

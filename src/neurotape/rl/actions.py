@@ -47,6 +47,10 @@ class Choices:
         noisy = logits - temperature * jnp.log(-jnp.log(uniform))
         return jnp.stack([group.argmax() for group in self._groups(noisy)])
 
+    def random(self, uniform: Parameters, allowed: Bool[Array, " choices"] | None) -> Action:
+        """Each choice that is allowed is as likely as any other."""
+        return self.sample(masked(uniform, allowed), uniform, jnp.zeros(()))
+
     def encode(self, action: Action) -> Parameters:
         groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
         values = np.concatenate([np.arange(size) for size in self.sizes])
@@ -86,6 +90,9 @@ class Gaussian:
     def sample(self, parameters: Parameters, uniform: Parameters, temperature: Scalar) -> Action:
         means, logs = jnp.split(self.normalised(parameters), 2)
         return means + temperature * jnp.exp(logs) * jax.scipy.special.ndtri(uniform)
+
+    def random(self, uniform: Parameters, allowed: Bool[Array, " choices"] | None) -> Action:
+        return 2 * uniform - 1
 
     def encode(self, action: Action) -> Parameters:
         return jnp.clip(action, -1, 1)

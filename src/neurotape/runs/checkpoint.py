@@ -18,6 +18,7 @@ from neurotape.runs.files import damaged
 _CHECKSUM = "crc32"
 # Parts of the names of arrays, as formats 1 and 2 wrote them and as they are now.
 _RENAMED = {"situation": "rollout", "percept": "timestep"}
+_ADDED = ("episode_lengths",)  # since then; they are only for metrics, and start at zero
 
 
 def _name(path: Any) -> str:
@@ -70,6 +71,8 @@ def load(data: bytes, like: PyTree) -> PyTree:
 
     def fill(path: Any, leaf: Any) -> np.ndarray:
         name = _name(path)
+        if name in _ADDED and name not in arrays:
+            return np.zeros(leaf.shape, leaf.dtype)
         grows = int(len(leaf.shape) > 1 and leaf.shape[0] == 0)
         if name not in arrays or arrays[name].shape[grows:] != leaf.shape[grows:]:
             raise UserError(
@@ -79,3 +82,16 @@ def load(data: bytes, like: PyTree) -> PyTree:
         return arrays[name]
 
     return jax.tree.map_with_path(fill, like)
+
+
+def overlay(state: PyTree, data: bytes) -> PyTree:
+    """The state, with the arrays that are in `data` in place of its own. All of those must fit."""
+    arrays = read(data)
+    shapes = {_name(path): leaf.shape for path, leaf in jax.tree.leaves_with_path(state)}
+    for name, array in arrays.items():
+        if shapes.get(name) != array.shape:
+            raise UserError(
+                f"the weights to start from do not fit ({name}); "
+                "keep the model, its sizes and the task's shapes as they were"
+            )
+    return jax.tree.map_with_path(lambda path, leaf: arrays.get(_name(path), leaf), state)

@@ -12,6 +12,8 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+import cloudpickle
+
 from neurotape.errors import ClusterError, UserError, import_extra
 from neurotape.runs import cluster_worker
 from neurotape.runs.progress import say
@@ -49,7 +51,7 @@ class Cluster(Executor):
         return max(threads, 1)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        job, future = pickle.dumps((function, args, kwargs)), Future[Any]()
+        job, future = cloudpickle.dumps((function, args, kwargs)), Future[Any]()
         call = _Call(cluster_worker.work, self._command, self._versions, job)
         threading.Thread(target=self._follow, args=(call, future), daemon=True).start()
         return future

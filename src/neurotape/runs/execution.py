@@ -1,14 +1,16 @@
 """How a run is carried out, and what to say when that is cut short."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from neurotape.errors import ClusterError, TrainingError, UserError, import_extra, shortage
 from neurotape.options import checked
+from neurotape.user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Execution:
     cluster: str | None = None
     tensorboard: bool = False
     quiet: bool = False
+    callback: Callable[[dict[str, Any]], Any] | None = None
 
     def __post_init__(self) -> None:
         # Fail before a run folder is made, not after.
@@ -26,10 +29,16 @@ class Execution:
             raise UserError(f"workers cannot be {self.workers!r}; give a count, or 0 for none")
         for name, kind in (("cluster", str), ("tensorboard", bool), ("quiet", bool)):
             checked(name, getattr(self, name), kind | None)
+        if not (self.callback is None or callable(self.callback)):
+            raise UserError("callback must be a function of one row of metrics, given from Python")
         if self.tensorboard:
             import_extra("tensorboardX", "tensorboard")
         if self.cluster:
             import_extra("distributed", "cluster")
+
+    def check_can_run(self, code: UserCode) -> None:
+        if self.cluster or self.workers != 0:
+            code.check_portable()
 
 
 @contextmanager

@@ -1,15 +1,17 @@
 """The run folder. Every file is replaced whole, so a kill at any moment leaves a valid run."""
 
+import hashlib
 import json
 import os
 import platform
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -29,7 +31,7 @@ from neurotape.user_code import UserCode
 
 _LIBRARIES = ("neurotape", "jax", "jaxlib", "equinox", "optax", "numpy")
 
-_CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
+_INITIAL = "init.safetensors"
 Row = dict[str, Any]
 
 
@@ -66,19 +68,10 @@ def claim_folder(out: Path | str | None, name: str) -> Path:
     raise AssertionError
 
 
-def refuse_code_in(folder: Path, *specs: Spec) -> None:
-    """A run may name a module to import, which must not be code that came with the run."""
-    if any(spec.names_code for spec in specs):
-        for path in folder.rglob("*"):
-            if path.is_symlink() or path.name.lower().endswith(_CODE):
-                raise UserError(
-                    f"{path} may be code, and nothing in a run is executed; move it out"
-                )
-
-
 def first_files(spec: Spec) -> dict[str, str]:
     """The text of the files that make a folder a run, by name."""
     record = spec.stored()
+    record["id"] = spec.id or hashlib.sha256(json.dumps(record).encode()).hexdigest()[:16]
     task_data = record.pop("task_data")
     versions = {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
     record = {"format": FORMAT_VERSION, **record, "own_task": bool(task_data), "versions": versions}
@@ -92,6 +85,10 @@ class _Stored(msgspec.Struct):
     seeds: tuple[int, ...]
     settings: dict[str, Any]
     own_task: bool
+    # Formats 1 and 2 have none of these.
+    eval_every: Annotated[int, msgspec.Meta(ge=0)] | None = 0
+    init: str = ""
+    id: str = ""
 
 
 class _Result(msgspec.Struct):
@@ -102,27 +99,36 @@ class _Result(msgspec.Struct):
 
 
 class RunFolder:
-    def __init__(self, path: Path | str, code: UserCode | None = None) -> None:
-        self.path, self._code = Path(path), code or UserCode()
+    def __init__(
+        self, path: Path | str, code: UserCode | None = None, *, best: bool = False
+    ) -> None:
+        """With `best`, an opened run uses each trial's best checkpoint, and not its latest."""
+        self.path, self._code, self.best = Path(path), code or UserCode(), best
         if not (self.path / "run.json").is_file():
             raise UserError(
                 f"{path} is not a run folder; give the one that train or induce printed"
             )
 
     @staticmethod
-    def create(spec: Spec, out: Path | str | None) -> "RunFolder":
+    def create(
+        spec: Spec, out: Path | str | None, weights: Mapping[int, bytes] = {}
+    ) -> "RunFolder":
+        """`weights` are those that each seed starts from."""
         path = claim_folder(out, f"{spec.model}-{spec.task}")
-        return RunFolder.start(first_files(spec), path, spec.code)
+        files = {f"trials/seed-{seed}/{_INITIAL}": data for seed, data in weights.items()}
+        return RunFolder.start(files | first_files(spec), path, spec.code)
 
     @staticmethod
-    def start(files: Mapping[str, str], path: Path, code: UserCode | None = None) -> "RunFolder":
-        """Write the `first_files` into a claimed folder."""
+    def start(
+        files: Mapping[str, str | bytes], path: Path, code: UserCode | None = None
+    ) -> "RunFolder":
+        """Write the `first_files` into a claimed folder. run.json comes last."""
         with exclusive(path):
             if (path / "run.json").exists():
                 raise UserError(f"another process has just started a run in {path}; change --out")
-            for name in ("task.json", "run.json"):
-                if files.get(name):
-                    write_atomically(path / name, files[name])
+            for name, data in sorted(files.items(), key=lambda file: file[0] == "run.json"):
+                if data:
+                    write_atomically(path / name, data)
             folder = RunFolder(path, code)
             _ = folder.spec  # read while it is held, so that it is this run's
         return folder
@@ -136,7 +142,9 @@ class RunFolder:
             raise damaged(path, "it has no seeds")
         settings = decode_settings(path, version, spec.model, spec.task, spec.settings)
         task_data = self._task_data() if spec.own_task else ""
-        return Spec(spec.model, spec.task, spec.preset, spec.seeds, settings, task_data, self._code)
+        stored: Any = msgspec.structs.asdict(spec) | {"settings": settings, "task_data": task_data}
+        del stored["own_task"]
+        return Spec(**stored, code=replace(self._code, folder=self._code.folder or self.path))
 
     def _task_data(self) -> str:
         path = self.path / "task.json"
@@ -148,8 +156,20 @@ class RunFolder:
         if RunFolder(self.path).spec != self.spec:
             raise lost(self.path)
 
+    def extend(self, spec: Spec) -> "RunFolder":
+        """With a larger budget. The caller holds the folder.
+
+        The results go first: after a kill, a trial without one is scored again from its checkpoint.
+        """
+        self.check_unchanged()
+        for seed in spec.seeds:
+            (self.trial(seed).path / "result.json").unlink(missing_ok=True)
+        record = json.loads(first_files(spec)["run.json"]) | {"id": spec.id}
+        write_atomically(self.path / "run.json", json_text(record))
+        return RunFolder(self.path, self._code)
+
     def trial(self, seed: int) -> "TrialFolder":
-        return TrialFolder(self.path / "trials" / f"seed-{seed}")
+        return TrialFolder(self.path / "trials" / f"seed-{seed}", self.spec.trial_id(seed))
 
     def results(self) -> list[Row]:
         """Of the trials that have finished."""
@@ -157,17 +177,35 @@ class RunFolder:
 
 
 class TrialFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, trial_id: str = "") -> None:
+        self.path, self._id = path, trial_id
         self.checkpoint_path = path / "checkpoint.safetensors"
 
-    def checkpoint(self) -> bytes | None:
-        from neurotape.runs.checkpoint import read  # it imports JAX, which a program does not need
+    def _check_owner(self, path: Path, stated: str | None) -> None:
+        if (stated or "") != self._id:
+            raise damaged(path, "it belongs to another run or seed")
 
-        if not self.checkpoint_path.exists():
+    def _arrays(self, path: Path) -> bytes | None:
+        from neurotape.runs import checkpoint  # it imports JAX, which a program does not need
+
+        if not path.exists():
             return None
-        data = self.checkpoint_path.read_bytes()
-        read(data, self.checkpoint_path)
+        data = path.read_bytes()
+        checkpoint.read(data, path)
+        if "progress" in (metadata := checkpoint.metadata(data)):
+            self._check_owner(path, metadata.get("trial"))
+        return data
+
+    def checkpoint(self) -> bytes | None:
+        return self._arrays(self.checkpoint_path)
+
+    def best(self) -> bytes | None:
+        """The checkpoint that did best in periodic evaluation, if there was any."""
+        return self._arrays(self.path / "best.safetensors")
+
+    def initial_weights(self) -> bytes:
+        if (data := self._arrays(self.path / _INITIAL)) is None:
+            raise damaged(self.path, f"it lacks {_INITIAL}")
         return data
 
     def metrics(self) -> list[Row]:
@@ -184,15 +222,30 @@ class TrialFolder:
 
     def result(self) -> Row | None:
         path = self.path / "result.json"
-        return read_json(path, _Result) and read_json(path) if path.exists() else None
+        if not (path.exists() and read_json(path, _Result)):
+            return None
+        result = read_json(path)
+        self._check_owner(path, result.pop("trial", None))
+        return result
 
-    def save(self, checkpoint: bytes | None, rows: list[Row], result: Row | None) -> None:
+    def save(
+        self,
+        checkpoint: bytes | None,
+        rows: list[Row],
+        result: Row | None,
+        best: bytes | None = None,
+    ) -> None:
         """Metrics go first: if the checkpoint lags after a kill, its steps are simply redone."""
         if rows:
             kept = [row for row in self.metrics() if row["step"] < rows[0]["step"]]
             lines = "".join(json.dumps(row) + "\n" for row in kept + rows)
             write_atomically(self.path / "metrics.jsonl", lines)
+        if best:
+            write_atomically(self.path / "best.safetensors", best)
         if checkpoint:
             write_atomically(self.checkpoint_path, checkpoint)
         if result:
-            write_atomically(self.path / "result.json", json_text(result))
+            write_atomically(
+                self.path / "result.json",
+                json_text(result | ({"trial": self._id} if self._id else {})),
+            )

@@ -11,7 +11,7 @@ and a group for each set of other settings:
 
     since       the first format that always stores them
     stored_by   the models that store them, if not all; "MODEL on gym" and "MODEL off gym" are its
-                runs on Gymnasium tasks and on others
+                runs in users' environments and on other tasks
     implied     their values in older runs, and in runs of the other models
     unset       those whose value there is None
     comes_with  a setting such that any run which stores it stores these too
@@ -28,6 +28,7 @@ from typing import Any
 import msgspec
 
 from neurotape.errors import UserError
+from neurotape.worlds.settings import is_environment
 
 FORMAT_VERSION = 3
 
@@ -46,7 +47,7 @@ class Group(msgspec.Struct, forbid_unknown_fields=True):
         return self.implied | dict.fromkeys(self.unset)
 
     def is_for(self, model: str, task: str) -> bool:
-        where = "on gym" if task.startswith("gym:") else "off gym"
+        where = "on gym" if is_environment(task) else "off gym"
         return self.stored_by is None or bool({model, f"{model} {where}"} & set(self.stored_by))
 
 

@@ -1,5 +1,6 @@
 """Progress on stderr: bars on a terminal, and a line now and then anywhere else."""
 
+import math
 import sys
 import time
 from collections.abc import Iterator
@@ -25,6 +26,13 @@ class Reporter:
         self._task = bars.add_task(label, total=parts, status="compiling")
         self._parts, self._shares = parts, dict[object, float]()
         self._last_line = time.monotonic()
+
+    def announce(self, status: str) -> None:
+        """A wait before the first update, which then gets a line at once."""
+        self._bars.update(self._task, status=status)
+        if not self._bars.console.is_terminal:
+            self._last_line = -math.inf
+            say(f"{self._label}: {status}", quiet=self._quiet)
 
     def update(self, part: object, share: float, status: str) -> None:
         self._shares[part] = share

@@ -70,7 +70,7 @@ class Run(ABC):
         figures = [
             name
             for name, value in trials[0].items()
-            if isinstance(value, float) and name != "seconds"
+            if isinstance(value, float) and name != "seconds" and all(name in t for t in trials)
         ]
         return {
             "run": str(self.path),

@@ -26,12 +26,14 @@ class Spec:
     settings: dict[str, Any]
     # JSON that the model needs to rebuild a user's own task; empty for a built-in one.
     task_data: str = field(default="", repr=False)
+    eval_every: int | None = None  # steps; None leaves it to the learner, and 0 is never
+    init: str = ""  # the run whose weights it started from
+    id: str = field(default="", repr=False, compare=False)  # given when its folder is made
     code: UserCode = field(default=UserCode(), repr=False, compare=False)  # never stored
 
-    @property
-    def names_code(self) -> bool:
-        """Whether building it imports a module that the run names."""
-        return self.task.count(":") > 1 or any(map(self.settings.get, ("wrapper", "cell")))
+    def trial_id(self, seed: int) -> str:
+        """What a trial's checkpoints and result say that they belong to. Older runs have none."""
+        return self.id and f"{self.id}/{seed}"
 
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "code"}

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import stdev
 from typing import Any, Self
 
 from jaxtyping import PRNGKeyArray
@@ -17,7 +18,7 @@ from neurotape.runs.files import exclusive
 from neurotape.runs.folder import Row, RunFolder
 from neurotape.runs.run import Input, Reply, Run
 
-_OF_TRAINING = ("seed", "steps", "seconds", "failure")
+_OF_TRAINING = ("seed", "steps", "seconds", "failure", "best_step")
 
 
 class TrainedRun(Run):
@@ -39,7 +40,11 @@ class TrainedRun(Run):
         return " "
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
+        if self.folder.best and not trials:  # the stored scores are of the latest checkpoints
+            return self.evaluate()
         summary = super().summary(trials)
+        if len(scores := [trial["score"] for trial in summary["trials"]]) > 1:
+            summary["standard_error"] = stdev(scores) / len(scores) ** 0.5
         if diverged := [trial["seed"] for trial in summary["trials"] if "failure" in trial]:
             summary["diverged"] = diverged
         elif self.learned_from_examples and summary["score"] < SOLVED:
@@ -50,11 +55,27 @@ class TrainedRun(Run):
         return summary
 
     def weights(self, seed: int) -> bytes:
-        """A trial's checkpoint."""
-        data = self.folder.trial(seed).checkpoint()
+        """A trial's checkpoint: the latest, or the best if the run was opened so."""
+        trial = self.folder.trial(seed)
+        if self.folder.best and "best_step" in (trial.result() or {}):
+            if (best := trial.best()) is None:
+                raise UserError(
+                    f"{self.path} keeps no best checkpoint for seed {seed}; use the latest"
+                )
+            return best
+        data = trial.checkpoint()
         if data is None:
             raise UserError(f"{self.path} keeps no weights for seed {seed}; train it again")
         return data
+
+    @abstractmethod
+    def model_of(self, seed: int) -> Any:
+        """The weights in a trial's checkpoint, nested as they are there."""
+
+    def initial_weights(self, seed: int) -> bytes:
+        """For a trial of a new run: those of the same seed, or else of the best."""
+        finished = seed in (trial["seed"] for trial in self._finished())
+        return checkpoint.dump(self.model_of(seed if finished else self.best_seed), {})
 
     def _rescored(self, seed: int | None, score: Callable[[int, PRNGKeyArray], Row]) -> Row:
         """The summary of `score(trial's seed, key)` for each finished trial."""
@@ -62,6 +83,8 @@ class TrainedRun(Run):
         for trial in self._finished():
             key = slices.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
             training = {name: trial[name] for name in _OF_TRAINING if name in trial}
+            if self.folder.best:
+                training["steps"] = trial.get("best_step", trial["steps"])
             trials.append(training | score(trial["seed"], key))
         return self.summary(trials)
 
@@ -77,17 +100,23 @@ class TrainedRun(Run):
 class ModelRun(TrainedRun):
     """A run that needs only its models' weights, once it is trained."""
 
-    @abstractmethod
-    def model_of(self, seed: int) -> Any:
-        """The weights in a trial's checkpoint, nested as they are there."""
+    def players(self, greedy: bool, seed: int) -> tuple[Any, Any, dict[str, Any]] | None:
+        """In a user's environment: its `Source` and `Layout`, and a player for each context."""
+        return None
 
     def export(self, out: Path | str) -> Self:
         """A copy of the finished trials without the optimiser's state, so several times smaller."""
-        results = self._finished()
-        folder = RunFolder.create(replace(self.spec, seeds=tuple(r["seed"] for r in results)), out)
+        results = self.summary()["trials"] if self.folder.best else self._finished()
+        results = [{k: v for k, v in result.items() if k != "best_step"} for result in results]
+        folder = RunFolder.create(
+            replace(self.spec, seeds=tuple(r["seed"] for r in results), init=""), out
+        )
         with exclusive(folder.path):
             for result in results:
                 seed = result["seed"]
-                data = checkpoint.dump(self.model_of(seed), checkpoint.metadata(self.weights(seed)))
+                about = checkpoint.metadata(self.weights(seed)) | {
+                    "trial": folder.spec.trial_id(seed)
+                }
+                data = checkpoint.dump(self.model_of(seed), about)
                 folder.trial(seed).save(data, self.folder.trial(seed).metrics(), result)
         return type(self)(folder)

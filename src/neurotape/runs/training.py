@@ -6,12 +6,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from neurotape.errors import import_extra
 from neurotape.runs.execution import Execution
 from neurotape.runs.files import exclusive
-from neurotape.runs.folder import Row, RunFolder
+from neurotape.runs.folder import RunFolder
+from neurotape.runs.logs import Logs, headline
 from neurotape.runs.progress import Reporter, reporting
-from neurotape.runs.slices import Outcome, Trial, train_slice
+from neurotape.runs.slices import SliceResult, Trial, train_slice
 from neurotape.runs.spec import Build
 from neurotape.runs.workers import Workers, open_workers
 
@@ -34,7 +34,9 @@ def train_runs(
             open_workers(len(waiting), execution.workers, execution.cluster)
         )
         holds = stack.enter_context(closing(_Holds(folder)))
-        _work(waiting, holds, build, workers, reporter, execution.tensorboard)
+        logs = stack.enter_context(closing(Logs(execution.callback, execution.tensorboard)))
+        reporter.announce("compiling")
+        _work(waiting, holds, build, workers, reporter, logs)
 
 
 class _Holds:
@@ -65,9 +67,9 @@ def _work(
     build: Build,
     workers: Workers,
     reporter: Reporter,
-    tensorboard: bool,
+    logs: Logs,
 ) -> None:
-    working: dict[Future[list[Outcome]], RunFolder] = {}
+    working: dict[Future[list[SliceResult]], RunFolder] = {}
     finished, total, left = 0, len(waiting), Counter(run for run, _ in waiting)
     while waiting or working:
         while waiting and len(working) < workers.slots():
@@ -75,15 +77,19 @@ def _work(
             holds.take(run)
             while waiting and waiting[0][0] is run and len(trials) < workers.batch:
                 seed = waiting.popleft()[1]
-                trials.append(Trial(seed, run.trial(seed).checkpoint()))
+                latest = run.trial(seed).checkpoint()
+                starts = run.spec.init and not latest
+                trials.append(
+                    Trial(seed, latest, run.trial(seed).initial_weights() if starts else None)
+                )
             working[workers.executor.submit(train_slice, build, run.spec, trials)] = run
         for future in wait(working, timeout=5, return_when=FIRST_COMPLETED).done:
             run = working.pop(future)
             for outcome in future.result():
                 trial = run.trial(outcome.seed)
-                trial.save(outcome.checkpoint, outcome.rows, outcome.result)
-                if tensorboard:
-                    _log_scalars(trial.path / "tensorboard", outcome.rows)
+                trial.save(outcome.checkpoint, outcome.rows, outcome.result, outcome.best)
+                labels = {"seed": outcome.seed} | ({"run": run.path.name} if len(left) > 1 else {})
+                logs.add(trial.path, outcome.rows, labels, bool(outcome.result))
                 step = outcome.rows[-1]["step"] if outcome.rows else 0
                 ended = bool(outcome.result)
                 finished += ended
@@ -91,15 +97,7 @@ def _work(
                 if not ended:
                     waiting.appendleft((run, outcome.seed))
                 status = f"{finished} of {total} trials done, seed {outcome.seed} at step {step}"
+                status += headline(outcome.rows)
                 reporter.update(trial.path, 1 if ended else step / outcome.total_steps, status)
             if not left[run]:
                 holds.release(run)
-
-
-def _log_scalars(folder: Path, rows: list[Row]) -> None:
-    tensorboard = import_extra("tensorboardX", "tensorboard")
-    suffix = f".{rows[0]['step'] if rows else 0:010}"  # a file a slice, in order
-    with tensorboard.SummaryWriter(str(folder), filename_suffix=suffix) as writer:
-        for row in rows:
-            for name in row.keys() - {"step"}:
-                writer.add_scalar(name, row[name], row["step"])

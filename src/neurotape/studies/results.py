@@ -63,7 +63,7 @@ def gather(name: str, folder: RunFolder, published: str = "") -> RunResults:
         own_steps, values = (
             [row[key] for row in rows if metric in row] for key in ("step", metric)
         )
-        return np.interp(steps, own_steps, values).round(3).tolist()
+        return np.interp(steps, own_steps, values).round(5 if metric == "kl" else 3).tolist()
 
     metrics = [
         metric

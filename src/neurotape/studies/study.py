@@ -11,7 +11,7 @@ from neurotape.errors import UserError
 from neurotape.jax_settings import with_jax_settings
 from neurotape.runs.execution import Execution, resumable
 from neurotape.runs.files import exclusive, json_text, read_json, write_atomically
-from neurotape.runs.folder import RunFolder, claim_folder, first_files, is_taken, refuse_code_in
+from neurotape.runs.folder import RunFolder, claim_folder, first_files, is_taken
 from neurotape.runs.formats import check_format
 from neurotape.runs.progress import say
 from neurotape.runs.seeds import trial_seeds
@@ -20,9 +20,11 @@ from neurotape.runs.training import train_runs
 from neurotape.studies import capacity
 from neurotape.studies.plan import Cell, plan_runs, read_study
 from neurotape.studies.results import Results, gather
+from neurotape.user_code import UserCode
 
 _FORMAT = 1
 _QUICK_TRIALS = 3
+_FILES = ("task.json", "run.json")  # study.json may name no others
 
 
 class Record(msgspec.Struct, omit_defaults=True):
@@ -69,7 +71,7 @@ class Study:
                 f"{self.path} lacks its run {cell.folder}; restore it, or give the study's "
                 "neurotape reproduce command again"
             )
-        return RunFolder(self.path / cell.folder)
+        return RunFolder(self.path / cell.folder, UserCode(folder=self.path))
 
     def finish(self, execution: Execution) -> None:
         if not (self.path / "study.json").exists():
@@ -85,10 +87,10 @@ class Study:
             for cell in record.cells:
                 path = self.path / cell.folder
                 if cell.folder in record.pending and not (path / "run.json").exists():
-                    RunFolder.start(record.pending[cell.folder], claim_folder(path, ""))
+                    files = {name: record.pending[cell.folder].get(name, "") for name in _FILES}
+                    RunFolder.start(files, claim_folder(path, ""))
             self._write(msgspec.structs.replace(record, pending={}))
         runs = [self._run(cell) for cell in record.cells]
-        refuse_code_in(self.path, *(run.spec for run in runs))
         train_runs(runs, build_learner, execution, record.heading.title, self.path)
         write_atomically(self.path / "results.json", msgspec.json.encode(self.results()) + b"\n")
 

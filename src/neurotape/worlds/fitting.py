@@ -12,6 +12,7 @@ _MOST_CODES, _MOST_WORDS = 32, 256
 _MOST_CODE_INPUTS = 20_000
 _WIDEST_CODES = 127  # an image whose few values lie further apart is a drawing
 _USUAL = 0.8  # the quantile of deviations that becomes 1; the rest may be outliers
+_RESTING = 0.15  # one value in this share of the data is a resting value, or a placeholder
 _FILLED = 0.25  # data that span this share of their declared range show that it is apt
 
 
@@ -64,10 +65,17 @@ def _holds_codes(part: Part, values: Batch) -> bool:
     )
 
 
+def _mode(values: Numbers) -> tuple[float, int]:
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[counts.argmax()], counts.max()
+
+
 def _standard(part: Part, values: Batch) -> tuple[Numbers, Numbers]:
-    """The median, and the usual distance of the values that differ from it, however rare."""
+    """The resting value or median, and the usual distance of the values that differ from it."""
     values, (low, high) = flat(values), part.bounds
-    centre = np.median(values, axis=0)
+    commonest, repeats = np.transpose([_mode(column) for column in values.T]).reshape(2, -1)
+    resting = repeats >= max(_RESTING * len(values), 2)
+    centre = np.where(resting, commonest, np.median(values, axis=0))
     distances = np.sort(np.abs(values - centre), axis=0)
     moved = np.count_nonzero(distances, axis=0)
     rank = len(values) - 1 - ((1 - _USUAL) * moved).astype(int)

@@ -1,20 +1,19 @@
 """Gymnasium environments: one, checked, and many side by side."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from multiprocessing.util import Finalize
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Int, Shaped
 
-from neurotape.errors import TrainingError, UserError, import_extra
+from neurotape.errors import TrainingError, UserError
+from neurotape.rl.spaces import Observation, Outcome
 from neurotape.worlds.layout import MASK_NAMES, Layout
-from neurotape.worlds.world import Observation, Outcome
+from neurotape.worlds.source import Source
 
-PREFIX = "gym:"
 # What Gymnasium's wrappers raise around an environment of the old API.
 _OLD_API = ("argument 'seed'", "argument 'options'", "expected 5, got 4")
 
@@ -74,25 +73,47 @@ class Environment:
         return None
 
 
-def make(task: str) -> Environment:
-    """`gym:ID`, or `gym:module:ID`, where the module is installed or in the working folder."""
-    gymnasium, name = import_extra("gymnasium", "gym"), task.removeprefix(PREFIX)
-    if name.startswith("popgym-"):
-        import_extra("popgym", "gym")
-    if ":" in name and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        return Environment(name, gymnasium.make(name, disable_env_checker=True))
-    except Exception as error:
-        raise UserError(
-            f"cannot make {name}: {type(error).__name__}: {error} If a module of yours registers "
-            "it, name the task gym:module:ID; if your script does, train with workers=0"
-        ) from None
+def make(source: Source) -> Environment:
+    return Environment(source.name.removeprefix("gym:"), source.make())
 
 
-def check_spaces(task: str, environment: Any, trained: Layout) -> None:
-    if not trained.suits(environment):
-        raise UserError(f"the spaces of {task} have changed since training; restore them")
+def check_spaces(source: Source, environment: Any, trained: Layout) -> None:
+    if trained.suits(environment):
+        return
+    if not trained.transferred:
+        raise UserError(f"the spaces of {source.name} have changed since training; restore them")
+    raise UserError(
+        f"{source.description} has other spaces than the run was trained on "
+        f"({trained.description}); it needs the same actions and shapes, and no more categories"
+    )
+
+
+class Moment(NamedTuple):
+    """What an action led to. The first of an episode has no action."""
+
+    action: Any
+    observation: Any
+    reward: float
+    terminated: bool
+    mask: Any  # of the next action, if it lies outside the observation
+
+
+def play(
+    environment: Environment, layout: Layout, player: Any, seed: int, longest: int
+) -> Iterator[Moment]:
+    """One episode of a `Player`."""
+    player.reset()
+    action, reward, terminated, truncated = None, 0.0, False, False
+    observation = environment.reset(seed=seed)[0]
+    for time in range(longest + 1):
+        ended = terminated or truncated or time == longest
+        apart = layout.mask in ("info", "method") and not ended
+        mask = layout.allowed(environment.mask(layout.mask)) if apart else None
+        yield Moment(action, observation, reward, terminated, mask)
+        if ended:
+            return
+        action = player.act(observation, reward, mask)
+        observation, reward, terminated, truncated, _ = environment.step(copy(action))
 
 
 class Progress(NamedTuple):
@@ -114,8 +135,11 @@ class Environments:
     `restore` opens them, and `close`, the end of a `with` or an error closes them.
     """
 
-    def __init__(self, task: str, layout: Layout, count: int, longest: int | None = None) -> None:
-        self.task, self.layout, self._count, self._longest = task, layout, count, longest
+    def __init__(
+        self, source: Source, layout: Layout, count: int, longest: int | None = None
+    ) -> None:
+        source.resolved()  # so that missing code is named before any work
+        self.source, self.layout, self._count, self._longest = source, layout, count, longest
         self._each: list[Environment] = []
         self._progress: Progress | None = None
         self._latest: list[Any] = [None] * count
@@ -142,7 +166,7 @@ class Environments:
             if isinstance(error, UserError):
                 raise
             raise TrainingError(
-                f"the environment {self.task} failed with {type(error).__name__}: {error}. "
+                f"the environment {self.source.name} failed with {type(error).__name__}: {error}. "
                 "Any checkpoint is kept; once that is fixed, use neurotape resume"
             ) from error
 
@@ -175,8 +199,8 @@ class Environments:
         """
         with self._guarded():
             if not self._each:
-                self._each.extend(make(self.task) for _ in range(self._count))
-                check_spaces(self.task, self._each[0], self.layout)
+                self._each.extend(make(self.source) for _ in range(self._count))
+                check_spaces(self.source, self._each[0], self.layout)
             if not (self._progress and all(map(np.array_equal, progress, self._so_far()))):
                 self._progress, replayed = None, Progress(*map(np.array, progress))
                 lost = [index for index in range(self._count) if not self._replay(index, replayed)]

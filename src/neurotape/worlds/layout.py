@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool
 
 from neurotape.errors import UserError, unknown
 from neurotape.rl.actions import Choices, Gaussian
+from neurotape.rl.spaces import Observation, Spaces
 from neurotape.worlds import fitting
-from neurotape.worlds.parts import Batch, Part, declared, leaves_of, name_of, part_of
-from neurotape.worlds.world import Observation, Spaces
+from neurotape.worlds.parts import Batch, Part, declared, leaves_of, name_of, namespace, part_of
 
 __all__ = ["MASK_NAMES", "Layout", "Part"]
 
@@ -45,6 +46,9 @@ class Layout:
     mask: Literal["observation", "info", "method"] | None = None  # where the action mask is
     settled: tuple[str, ...] = ()  # the parts whose reading the user chose
     ignored: tuple[str, ...] = ()
+    transferred: bool = (
+        False  # whether it was made for another environment, whose bounds may differ
+    )
 
     @staticmethod
     def of(environment: Any, read_as: str | None = None) -> "Layout":
@@ -90,17 +94,23 @@ class Layout:
     def suits(self, environment: Any) -> bool:
         """Whether the environment still declares the spaces that this was made from."""
 
-        def declaration(part: Part, like: Part) -> Any:
-            part = part.as_image(()) if len(like.low) == 1 else part  # an image keeps its extremes
-            return part.path, part.shape, part.dtype, part.low, part.high
+        def fits(part: Part, known: Part) -> bool:
+            if self.transferred and known is not self.action:
+                alike = (part.path, part.shape) == (known.path, known.shape)
+                if known.kind != "category":
+                    return alike and (part.kind == "text") == (known.kind == "text")
+                (low, high), (least, most) = part.bounds, known.bounds
+                return alike and bool(np.all(least <= low) and np.all(high <= most))
+            part = part.as_image(()) if len(known.low) == 1 else part  # an image keeps its extremes
+            names = ["path", "shape", "low", "high"] + ["dtype"] * (not self.transferred)
+            return all(getattr(part, name) == getattr(known, name) for name in names)
 
         leaves = leaves_of(environment.observation_space)
         now = [leaf for leaf in leaves if name_of(leaf[0]) not in self.ignored]
         now += leaves_of(environment.action_space)
         parts = [*self.observation, self.action]
         return len(now) == len(parts) and all(
-            declaration(declared(*leaf), part) == declaration(part, part)
-            for leaf, part in zip(now, parts, strict=True)
+            fits(declared(*leaf), part) for leaf, part in zip(now, parts, strict=True)
         )
 
     @property
@@ -155,17 +165,20 @@ class Layout:
         except (ValueError, TypeError, LookupError) as error:
             raise UserError(f"this observation is not of the trained space: {error}") from None
 
-    def parts_in(self, observations: Sequence[Any]) -> list[Batch]:
+    def parts_in(self, observations: Sequence[Any], xp: Any = np) -> list[Batch]:
         """A batch of each part's values."""
         return [
-            np.array([reduce(operator.getitem, part.path, each) for each in observations]).reshape(
+            xp.array([reduce(operator.getitem, part.path, one) for one in observations]).reshape(
                 len(observations), *part.shape
             )
             for part in self.observation
         ]
 
     def observe_parts(self, batches: Sequence[Batch], masks: Sequence[Any] = ()) -> Observation:
-        nothing = np.zeros((len(batches[0]), 0))
+        nothing, xp = (
+            np.zeros((len(batches[0]), 0)),
+            jnp if any(namespace(batch) is jnp for batch in batches) else np,
+        )
         images, categories, reals = [], [nothing], [nothing]
         mask_part = self.mask_part if self.mask == "observation" and not len(masks) else None
         for part, values in zip(self.observation, batches, strict=True):
@@ -177,11 +190,11 @@ class Layout:
                 reals.append(part.reals_of(values))
             if part is mask_part:
                 masks = list(values)
-        allowed = np.array([self.allowed(mask) for mask in masks]) if len(masks) else None
-        parts: Any = np.hstack(categories).astype(np.int32), np.hstack(reals).astype(np.float32)
+        allowed = xp.array([self.allowed(mask, xp) for mask in masks]) if len(masks) else None
+        parts: Any = xp.hstack(categories).astype(np.int32), xp.hstack(reals).astype(np.float32)
         return Observation(tuple(images), *parts, allowed)  # type: ignore[arg-type, call-arg]
 
-    def allowed(self, mask: Any) -> Bool[np.ndarray, " choices"]:
+    def allowed(self, mask: Any, xp: Any = np) -> Bool[np.ndarray, " choices"]:
         """From a flag for each choice, in one array or in one for each part of the action.
 
         None allows everything, and so does a mask that allows nothing, as at an episode's end.
@@ -190,11 +203,11 @@ class Layout:
         if mask is None:
             return np.ones(sum(sizes), bool)
         nested = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
-        flags = np.concatenate([np.ravel(group) for group in (mask if nested else [mask])])
-        if len(flags) != sum(sizes) or np.any((flags != 0) & (flags != 1)):
+        flags = xp.concatenate([xp.ravel(group) for group in (mask if nested else [mask])])
+        if len(flags) != sum(sizes) or (xp is np and np.any((flags != 0) & (flags != 1))):
             raise ValueError(f"an action mask must be {sum(sizes)} flags of 0 or 1, not {mask}")
-        some = np.logical_or.reduceat(flags != 0, np.cumsum([0, *sizes[:-1]]))
-        return (flags != 0) | ~np.repeat(some, sizes)
+        groups = xp.split(flags != 0, np.cumsum(sizes)[:-1])
+        return xp.concatenate([group | ~group.any() for group in groups])
 
     def act(self, actions: Batch) -> list[Any]:
         """A batch of a policy's actions, as the environment wants them."""

@@ -10,8 +10,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt8
 from neurotape.data.glyph_files import SIDE, Glyphs
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Choices
+from neurotape.rl.spaces import Observation, Outcome, Spaces
 from neurotape.worlds.warping import Plane, warp
-from neurotape.worlds.world import Observation, Outcome, Spaces, World
+from neurotape.worlds.world import World
 
 _TURN, _SHIFT, _ZOOM = 0.2, 2.0, 1.15  # the most: radians, pixels, and magnification
 

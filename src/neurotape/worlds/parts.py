@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped, UInt8
 
@@ -84,7 +86,7 @@ class Part:
     def channels_last(self, values: Batch) -> Shaped[np.ndarray, "count height width channels"]:
         first = len(self.shape) == 3 and self.shape[0] < min(self.shape[1:])
         rows, columns = self.axes or ((1, 2) if first else (0, 1))
-        values = np.moveaxis(values, (rows + 1, columns + 1), (1, 2))
+        values = namespace(values).moveaxis(values, (rows + 1, columns + 1), (1, 2))
         return values.reshape(*values.shape[:3], math.prod(values.shape[3:]))
 
     def image_of(self, values: Batch) -> UInt8[np.ndarray, "count height width channels"]:
@@ -94,27 +96,31 @@ class Part:
             if np.any(middle - half != low) or np.any(middle + half != high):
                 return _toned((values - middle) / half)
         if np.any(low != 0) or np.any(high != 255) or (self.spread and values.dtype != np.uint8):
-            values = np.round(np.clip((values - low) / (high - low), 0, 1) * 255)
+            values = (((values - low) / (high - low)).clip(0, 1) * 255).round()
         return values.astype(np.uint8)
 
     def reals_of(self, values: Batch) -> Float[np.ndarray, "count reals"]:
         """Standardised, with logarithmic tails for what lies far from the data."""
         values, (middle, half, bounded) = finite(flat(values)), self.scale()
+        xp = namespace(values)
         if self.spread:
-            return np.arcsinh((values - middle) / half)
-        squashed = np.sign(values) * np.log1p(np.abs(values))
-        return np.where(bounded & (half <= 10), (values - middle) / half, squashed)
+            return xp.arcsinh((values - middle) / half)
+        squashed = xp.sign(values) * xp.log1p(abs(values))
+        return xp.where(bounded & (half <= 10), (values - middle) / half, squashed)
 
     def categories_of(self, values: Batch) -> Shaped[np.ndarray, "count categories"]:
         if self.kind == "text":
             return np.array([self._numbered(str(text)) for text in values])
-        values = finite(flat(values))
+        values, xp = finite(flat(values)), namespace(values)
         if self.kind == "codes":
-            places = np.searchsorted(self.codes, values)
-            known = np.take(self.codes, places, mode="clip") == values
-            return np.where(known, places, len(self.codes) + np.floor(values) % SPARE)
+            codes = xp.array(self.codes)
+            places = xp.searchsorted(
+                codes, values, **{"method": "compare_all"} if xp is jnp else {}
+            )
+            known = xp.take(codes, places, mode="clip") == values
+            return xp.where(known, places, len(codes) + xp.floor(values) % SPARE)
         low, high = self.bounds
-        if np.any((values < low) | (values > high)):
+        if xp is np and np.any((values < low) | (values > high)):
             raise ValueError("an observation lies outside its space")
         return values - low
 
@@ -129,10 +135,11 @@ class Part:
         (low, high), (middle, half, _) = self.bounds, self.scale()
         if self.kind == "category":
             return actions + low
+        xp = namespace(actions)
         if self.spread:
-            size = np.minimum(np.abs(actions), _FARTHEST_ACTION)
-            actions = np.where(size > 1, np.sign(actions) * np.exp(size - 1), actions)
-        return np.fmin(np.fmax(middle + half * actions, low), high)
+            size = xp.minimum(abs(actions), _FARTHEST_ACTION)
+            actions = xp.where(size > 1, xp.sign(actions) * xp.exp(size - 1), actions)
+        return xp.fmin(xp.fmax(middle + half * actions, low), high)
 
     def to_policy(self, values: Batch) -> Shaped[np.ndarray, "count numbers"]:
         """The inverse of `from_policy`."""
@@ -154,9 +161,14 @@ class Part:
 
 def _toned(levels: Batch) -> UInt8[np.ndarray, "count *shape"]:
     """The data's range, ±1, is stretched. Brighter and darker scenes are compressed."""
-    size = np.clip(np.abs(levels), 1, _BRIGHTEST)
-    curve = np.clip(levels, -1, 1) * (1 + np.log(size) / 3)
-    return np.round(127.5 + 127.5 * curve / (1 + math.log(_BRIGHTEST) / 3)).astype(np.uint8)
+    size = abs(levels).clip(1, _BRIGHTEST)
+    curve = levels.clip(-1, 1) * (1 + namespace(levels).log(size) / 3)
+    return (127.5 + 127.5 * curve / (1 + math.log(_BRIGHTEST) / 3)).round().astype(np.uint8)
+
+
+def namespace(values: Any) -> Any:
+    """A JAX environment's values take the same way, compiled, and so unchecked."""
+    return jnp if isinstance(values, jax.core.Tracer) else np
 
 
 def name_of(path: Path) -> str:
@@ -168,7 +180,7 @@ def flat(values: Batch) -> Float[np.ndarray, "count numbers"]:
 
 
 def finite(values: Batch) -> Batch:
-    if values.dtype != np.uint8 and not np.isfinite(values).all():
+    if namespace(values) is np and values.dtype != np.uint8 and not np.isfinite(values).all():
         raise ValueError("an observation is not finite")
     return values
 

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, islice
@@ -15,6 +15,7 @@ from neurotape.worlds import gym
 from neurotape.worlds.action_scale import with_action_scale
 from neurotape.worlds.layout import MASK_NAMES, Layout
 from neurotape.worlds.parts import Batch
+from neurotape.worlds.source import Source
 
 _STEPS = 2048
 _SHORT_EPISODES, _SHORT_STEPS = 64, 8  # these come first: much varies only between episodes
@@ -22,17 +23,34 @@ _MOST_NUMBERS = 2**24  # of a part, that are held at once
 _COMPARED_STEPS = 32
 
 
-def survey(task: str, read_as: str | None = None, *, scale_actions: bool = True) -> Layout:
+def survey(source: Source, read_as: str | None = None, *, scale_actions: bool = True) -> Layout:
     """The same for every run of an environment that follows its seeds."""
-    with gym.make(task) as environment, guarded(task):
+    with gym.make(source) as environment, guarded(source):
         layout = with_mask(environment, Layout.of(environment, read_as))
         layout = with_action_scale(environment, layout) if scale_actions else layout
         return layout.fitted(observed(environment, layout))
 
 
-def share_state(task: str, layout: Layout) -> bool:
+def alone(source: Source, layout: Layout, environments: int, chosen: Collection[str]) -> str:
+    """Words that say so, if the environment must be used one instance at a time."""
+    if environments == 1 or source.traced or not share_state(source, layout):
+        return ""
+    if "environments" in chosen:
+        raise UserError(f"instances of {source.name} disturb each other; give --environments 1")
+    return "; one environment at a time, because its instances disturb each other"
+
+
+def transferred(layout: Layout, source: Source) -> Layout:
+    """A trained layout, for another environment. Any action mask may be elsewhere there."""
+    layout = replace(layout, transferred=True, mask="observation" if layout.mask_part else None)
+    with gym.make(source) as environment, guarded(source):
+        gym.check_spaces(source, environment, layout)
+        return with_mask(environment, layout)
+
+
+def share_state(source: Source, layout: Layout) -> bool:
     """Whether play that repeats when alone goes otherwise beside a second instance."""
-    with gym.make(task) as first, gym.make(task) as second, guarded(task):
+    with gym.make(source) as first, gym.make(source) as second, guarded(source):
 
         def trace(disturbance: Iterator[Any]) -> list[bytes]:
             steps = []
@@ -51,14 +69,14 @@ def share_state(task: str, layout: Layout) -> bool:
 
 
 @contextmanager
-def guarded(task: str) -> Iterator[None]:
+def guarded(source: Source) -> Iterator[None]:
     try:
         yield
     except UserError:
         raise
     except Exception as error:
         raise TrainingError(
-            f"the environment {task} failed with {type(error).__name__}: {error}. "
+            f"the environment {source.name} failed with {type(error).__name__}: {error}. "
             "That was in random play, before any training"
         ) from error
 

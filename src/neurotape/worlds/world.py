@@ -1,18 +1,15 @@
 """What agents see and do, and the protocol of a compiled environment."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, Integer, PRNGKeyArray, UInt8, UInt32
+from jaxtyping import Array, ArrayLike, Integer, PRNGKeyArray, UInt8, UInt32
 
-from neurotape.rl.actions import Action, Actions
-
-# Or red, green and blue packed from the lowest byte up, which a CPU handles far faster.
-Pixels = UInt8[Array, "height width channels"] | UInt32[Array, "height width"]
+from neurotape.rl.actions import Action
+from neurotape.rl.spaces import Observation, Outcome, Pixels, Spaces
 
 
 def planes_of(image: Pixels) -> Integer[Array, "channels height width"]:
@@ -25,34 +22,11 @@ def rgb_of(packed: UInt32[ArrayLike, "*shape"]) -> UInt8[np.ndarray, "*shape 3"]
     return (np.asarray(packed)[..., None] >> np.arange(0, 24, 8)).astype(np.uint8)
 
 
-class Observation(NamedTuple):
-    images: tuple[Pixels, ...]
-    categories: Int[Array, " categories"]
-    reals: Float[Array, " reals"]
-    allowed: Bool[Array, " choices"] | None = None  # the action mask, if there is one
-
-
-@dataclass(frozen=True)
-class Spaces:
-    actions: Actions
-    images: tuple[tuple[int, int, int], ...] = ()
-    categories: tuple[int, ...] = ()  # how many values each can take
-    reals: int = 0
-
-
-class Outcome(NamedTuple):
-    """Of an action. If the episode has ended, the observation is its last."""
-
-    observation: Observation
-    reward: Float[Array, ""]
-    terminated: Bool[Array, ""]
-    truncated: Bool[Array, ""]
-
-
 class World(eqx.Module):
     """One episode at a time, as pure functions. The learner batches it, and resets it."""
 
     times_out: ClassVar[bool] = True  # False spares a look at each last observation
+    may_fail: ClassVar[bool] = False  # whether a fault shows as a reward that is not finite
 
     @property
     @abstractmethod
@@ -71,3 +45,26 @@ class World(eqx.Module):
 
     @abstractmethod
     def step(self, state: Any, action: Action, key: PRNGKeyArray) -> tuple[Any, Outcome]: ...
+
+
+class JaxEnvironment(ABC):
+    """Your own environment as pure functions, which neurotape compiles with the agent.
+
+    It plays one episode: neurotape batches it, and resets it when an episode ends. The state is any
+    PyTree of arrays. Observations are read as a Gymnasium environment's are.
+
+    Attributes:
+        action_space: A Gymnasium space.
+        observation_space: One too. Without it, each array is taken for an unbounded Box.
+    """
+
+    action_space: Any
+    observation_space: Any = None
+
+    @abstractmethod
+    def reset(self, key: PRNGKeyArray) -> tuple[Any, Any]:
+        """The state and the observation."""
+
+    @abstractmethod
+    def step(self, state: Any, action: Array, key: PRNGKeyArray) -> tuple[Any, Any, Any, Any, Any]:
+        """The state, observation and reward, and whether it has terminated or is truncated."""

@@ -10,11 +10,12 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Choices, Scalar
+from neurotape.rl.spaces import Observation, Outcome, Spaces
 from neurotape.worlds.first_person import motion
 from neurotape.worlds.first_person.motion import Body
 from neurotape.worlds.first_person.raycaster import render
 from neurotape.worlds.first_person.scene import Point, Scene
-from neurotape.worlds.world import Observation, Outcome, Spaces, World
+from neurotape.worlds.world import World
 
 Flag = Bool[Array, ""]
 

@@ -1,4 +1,4 @@
-"""What a report shows of a body: its motion beside the clips, and its paths from above."""
+"""A policy in its environment; or a body beside its clips, and its paths from above."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +18,7 @@ from neurotape.imitation.steering import SteeringRecord
 from neurotape.imitation.waypoints import Journeys, Waypoints
 from neurotape.report.body_animation import Scene, body_gif
 from neurotape.report.drawing import as_svg, colour
+from neurotape.report.playback import playback
 from neurotape.report.tables import gait_table
 from neurotape.worlds.bodies.body import Body
 
@@ -26,41 +27,45 @@ _PATHS, _PATH = 4, 6 * RATE  # for each context, and the steps of each that are 
 _JOURNEYS = 3
 
 
-def pictures_of(run: TrainedImitation, clips: Path | str | None) -> dict[str, Any]:
-    kept, rng = run.kept, np.random.default_rng(0)
-    if isinstance(kept, SteeringRecord):
-        body = Body(kept.anatomy)
-        world = Waypoints(body, kept.frozen(body), _JOURNEYS, run.settings.hold)
+def section(
+    run: TrainedImitation, graph: Path | str | None, clips: Path | str | None
+) -> dict[str, Any]:
+    record, rng = run.record, np.random.default_rng(0)
+    if isinstance(record, SteeringRecord):
+        body = Body(record.anatomy)
+        world = Waypoints(body, record.frozen(body), _JOURNEYS, run.settings.hold)
         return {"journeys": _journeys_svg(waypoints.travel(run.policy, world, rng))}
-    if not isinstance(kept, MocapRecord):
-        return {}
-    body, count = Body(kept.anatomy), len(kept.contexts)
+    if not isinstance(record, MocapRecord):
+        return {"playback": playback(run)}
+    body, count = Body(record.anatomy), len(record.contexts)
     told = locomotion.orders(range(_PATHS * (count + 1)), count, rng)
-    motions, missing = _motions(run, kept, body, clips)
+    motions, missing = _motions(run, record, body, clips)
     pictures = {
-        "animation": _animation(run, kept, body, motions),
+        "animation": _animation(run, record, body, motions),
         "missing": missing,
-        "paths": _paths_svg(locomotion.try_out(run.policy, body, told, rng), kept, body.planar),
+        "paths": _paths_svg(locomotion.try_out(run.policy, body, told, rng), record, body.planar),
         "gaits": gait_table(run.summary()),
     }
     return {"body": pictures}
 
 
 def _motions(
-    run: TrainedImitation, kept: MocapRecord, body: Body, clips: Path | str | None
+    run: TrainedImitation, record: MocapRecord, body: Body, clips: Path | str | None
 ) -> tuple[list[Motion], str]:
     """Or, if the clips are not at hand, their name."""
     if clips:
-        return mocap.motions_of(kept, body, replace(run.settings, clips=str(clips))), ""
+        return mocap.motions_of(record, body, replace(run.settings, clips=str(clips))), ""
     try:
-        return mocap.motions_of(kept, body, run.settings), ""
+        return mocap.motions_of(record, body, run.settings), ""
     except UserError:
-        return [], kept.clips_name
+        return [], record.clips_name
 
 
-def _animation(run: TrainedImitation, kept: MocapRecord, body: Body, motions: list[Motion]) -> str:
+def _animation(
+    run: TrainedImitation, record: MocapRecord, body: Body, motions: list[Motion]
+) -> str:
     """One episode, through the contexts in turn."""
-    shown = kept.contexts[:_MOST_SCENES]
+    shown = record.contexts[:_MOST_SCENES]
     told = np.arange(len(shown)).repeat(_SCENE)[:, None]
     trial, pairs = locomotion.try_out(run.policy, body, told, np.random.default_rng(0)), []
     for name, positions in zip(shown, np.split(trial.positions[:, 0], len(shown)), strict=True):
@@ -72,8 +77,8 @@ def _animation(run: TrainedImitation, kept: MocapRecord, body: Body, motions: li
 
 
 @as_svg
-def _paths_svg(trials: Trials, kept: MocapRecord, planar: bool) -> Figure:
-    count = len(kept.contexts)
+def _paths_svg(trials: Trials, record: MocapRecord, planar: bool) -> Figure:
+    count = len(record.contexts)
     figure = Figure(figsize=(7.8, 3.8), layout="constrained")
     held, switched = figure.subplots(1, 2)
     places = trials.pelvis[..., :2].copy()
@@ -91,7 +96,7 @@ def _paths_svg(trials: Trials, kept: MocapRecord, planar: bool) -> Figure:
         axes.plot(0, 0, "ko", markersize=3)
         axes.set(title=title, xlabel="seconds" if planar else "metres", ylabel="metres")
         axes.set_aspect("auto" if planar else "equal", "datalim")
-    labels = [name[:30] for name in kept.contexts]
+    labels = [name[:30] for name in record.contexts]
     figure.legend(
         switched.lines[:count], labels, loc="outside lower center", ncols=4, frameon=False
     )

@@ -1,16 +1,22 @@
 """A first-person task as the learner needs it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from jaxtyping import PRNGKeyArray
 
+from neurotape import options
 from neurotape.agents import probes
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
-from neurotape.agents.learner import Task
 from neurotape.agents.merlin import Merlin
-from neurotape.agents.settings import Settings
+from neurotape.agents.scoring import AgentTask
+from neurotape.agents.settings import FirstPersonSettings, Settings
+from neurotape.agents.tasks.kind import TaskKind, TaskRecord
+from neurotape.errors import unknown
+from neurotape.models import Values
+from neurotape.runs.spec import Spec
 from neurotape.worlds.first_person.catalogue import TASKS, scripted_returns
 from neurotape.worlds.first_person.goal_maze import GoalMaze
 from neurotape.worlds.first_person.motion import ACTIONS
@@ -31,7 +37,7 @@ def world(name: str, settings: Settings) -> FirstPerson:
     return TASKS[name](settings.size == "paper", settings.view, settings.timeouts == "bootstrap")
 
 
-def task(name: str, settings: Settings) -> Task:
+def task(name: str, settings: Settings) -> AgentTask:
     tested = world(name, settings)
 
     def more_figures(
@@ -44,10 +50,32 @@ def task(name: str, settings: Settings) -> Task:
             figures["goal_kept"] = probes.goal_kept(agent, tested, key)
         return figures
 
-    return Task(
+    return AgentTask(
         tested.spaces,
         lambda count: Compiled(replace(tested, staggered=True), count, settings.window),
         lambda count: Compiled(tested, count, settings.window),
         f"new episodes of {name}, in the {settings.size} size",
         more_figures=more_figures,
     )
+
+
+class FirstPersonKind(TaskKind):
+    world, about, settings = "first-person", "the first-person tasks", FirstPersonSettings
+
+    def sizes(self, values: Values, preset: str) -> Values:
+        return {} if preset == "paper" else {"image_size": 8 * -(-values["view"] // 16)}  # half
+
+    def survey(self, spec: Spec, chosen: Collection[str]) -> tuple[TaskRecord, str, Values]:
+        read = (
+            "the {size} size, seen in {view}×{view} pixels, which the agent resizes to {image_size}"
+        )
+        return TaskRecord(layout(spec.settings["view"])), read.format(**spec.settings), {}
+
+    def build(self, spec: Spec) -> AgentTask:
+        return task(spec.task, spec.settings_as(Settings))
+
+    def for_scoring(self, spec: Spec, other: Any, changes: Values) -> AgentTask:
+        if other is not None and str(other) not in TASKS:
+            raise unknown("first-person task", str(other), TASKS)
+        settings = replace(spec.settings_as(Settings), **options.check(self.settings, changes))
+        return task(str(other or spec.task), settings)

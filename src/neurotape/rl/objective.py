@@ -1,0 +1,89 @@
+"""The targets and losses of an actor-critic, from one environment's trajectory."""
+
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PyTree
+
+from neurotape.rl.actions import Actions, Scalar, masked
+from neurotape.rl.losses import clipped_ppo_loss, policy_gradient_loss
+from neurotape.rl.returns import generalised_advantages
+from neurotape.rl.settings import PpoSettings
+from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep, Trajectory
+
+PerStep = Float[Array, " time"]
+_VALUE_WEIGHT = 0.5
+
+
+class ActorCritic(Protocol):
+    @property
+    def actions(self) -> Actions: ...
+
+    def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
+        """The policy and value at each step of a trajectory, from the state before it."""
+
+    def learned_by_reward(self) -> PyTree:
+        """For each weight, whether the policy's optimiser trains it."""
+
+
+class Targets(NamedTuple):
+    advantages: PerStep
+    values: PerStep  # λ-returns, for a critic
+    returns: PerStep  # discounted to the trajectory's end, for MERLIN's return decoder
+
+
+class Losses(NamedTuple):
+    """Means over steps. r is the ratio π / π_old."""
+
+    policy: Scalar
+    value: Scalar
+    entropy: Scalar
+    kl: Scalar  # r − 1 − log r, which estimates KL(π_old ‖ π) (Schulman 2020)
+    clip_fraction: Scalar  # |r − 1| > ε
+
+    def total(self, entropy_weight: Scalar | float) -> Scalar:
+        return self.policy + _VALUE_WEIGHT * self.value - entropy_weight * self.entropy
+
+
+def targets_of(
+    trajectory: Trajectory, reward_scale: Scalar, settings: PpoSettings, bootstrap: bool = True
+) -> Targets:
+    """With `bootstrap`, the value of an episode that is cut short goes on."""
+    steps, values = trajectory.steps, trajectory.steps.decision.value
+    rewards = steps.reward * reward_scale
+    if bootstrap:
+        rewards += settings.discount * steps.final_value
+    terms = (rewards, settings.discount * ~steps.ended, jnp.append(values, trajectory.next_value))
+    advantages = generalised_advantages(*terms, settings.trace_decay)
+    return Targets(advantages, advantages + values, generalised_advantages(*terms, 1.0) + values)
+
+
+def losses_of(
+    agent: ActorCritic, trajectory: Trajectory, targets: Targets, settings: PpoSettings
+) -> Losses:
+    def of_step(output: PolicyOutput, taken: Decision, target: Targets) -> Losses:
+        log_prob = agent.actions.log_prob(output.policy, taken.action)
+        if settings.algo == "ppo":
+            policy = clipped_ppo_loss(log_prob, taken.log_prob, target.advantages, settings.clip)
+        else:
+            policy = policy_gradient_loss(log_prob, target.advantages)
+        log_ratio = jax.lax.stop_gradient(log_prob) - taken.log_prob
+        return Losses(
+            policy,
+            (output.value - target.values) ** 2 / 2,
+            agent.actions.entropy(output.policy),
+            jnp.expm1(log_ratio) - log_ratio,
+            (jnp.abs(jnp.expm1(log_ratio)) > settings.clip).astype(float),
+        )
+
+    timesteps, decisions = trajectory.steps.timestep, trajectory.steps.decision
+    outputs = agent.policy_outputs(trajectory.start, timesteps, decisions)
+    outputs = outputs._replace(policy=masked(outputs.policy, timesteps.observation.allowed))
+    return jax.tree.map(jnp.mean, jax.vmap(of_step)(outputs, decisions, targets))
+
+
+def explained_variance(values: Float[Array, "*steps"], targets: Float[Array, "*steps"]) -> Scalar:
+    """1 − Var(target − value) / Var(target), or 0 if the targets do not vary."""
+    variance = jnp.var(targets)
+    return jnp.where(variance > 0, 1 - jnp.var(targets - values) / variance, 0)

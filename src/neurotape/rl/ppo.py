@@ -1,0 +1,160 @@
+"""PPO (Schulman et al. 2017), or the plain policy gradient, on a trajectory of each environment."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Int, PyTree
+
+from neurotape import blocks
+from neurotape.nn.soap import refresh, scale_by_soap
+from neurotape.nn.trees import where
+from neurotape.rl import noise
+from neurotape.rl.actions import Scalar
+from neurotape.rl.objective import Losses, Targets, explained_variance, losses_of, targets_of
+from neurotape.rl.returns import discounted_returns
+from neurotape.rl.settings import PpoSettings
+from neurotape.rl.trajectory import Trajectory
+
+_CHUNK_UPDATES = 40
+_MOST_CHUNKS = 2000  # each is a row of metrics
+
+Minibatch = Int[Array, " minibatch"]  # of environments
+Batch = tuple[Trajectory, Targets]  # environments are the first axis, and time the second
+Metrics = dict[str, Scalar]
+
+
+class Training(NamedTuple):
+    agent: Any  # an ActorCritic
+    optimizers: dict[str, optax.OptState]  # for each part of the agent
+    windows: Int[Array, ""]
+    return_square: Scalar  # the mean so far, by whose root rewards are divided
+    skipped: Int[Array, ""]  # updates whose gradient was not finite
+
+
+def mean_gradient(
+    loss: Callable[..., tuple[Scalar, Any]],
+    agent: Any,
+    trained: PyTree,
+    batch: Batch,
+    minibatch: Minibatch,
+) -> Any:
+    """Of one environment's loss, with the mean of whatever else that returns."""
+    weights, fixed = eqx.partition(agent, trained)
+
+    def of_block(weights: Any, block: Minibatch) -> Any:
+        data = jax.tree.map(lambda leaf: leaf[block], batch)
+        results = jax.vmap(lambda one: loss(eqx.combine(weights, fixed), *one))(data)
+        return jax.tree.map(lambda values: values.sum(axis=0) / len(minibatch), results)
+
+    gradient = jax.grad(of_block, has_aux=True)
+    per_block = jax.lax.map(lambda block: gradient(weights, block), blocks.in_blocks(minibatch))
+    return jax.tree.map(lambda leaf: leaf.sum(axis=0), per_block)
+
+
+class Ppo:
+    """A subclass may train more `parts` of its agent, in `update_rest`."""
+
+    def __init__(self, settings: PpoSettings, *, bootstrap: bool = True, hold: int = 1) -> None:
+        """`hold` is how many of the budget's steps each decision lasts."""
+        self.settings, self.bootstrap = settings, bootstrap
+        self.window_steps = settings.environments * settings.window * hold
+        self.total_windows = -(-settings.steps // self.window_steps)
+        limit, soap = settings.clip_norm, settings.optimizer == "soap"
+        self._optimizer = optax.chain(
+            optax.clip_by_global_norm(limit) if limit else optax.identity(),
+            scale_by_soap(both_sides=False) if soap else optax.scale_by_adam(),
+        )
+        self._period = max(_CHUNK_UPDATES // (settings.passes * settings.minibatches), 1)
+        self.learn = blocks.jit(self._learn)
+
+    def parts(self, agent: Any) -> dict[str, PyTree]:
+        """The weights that each optimiser trains."""
+        return {"policy": agent.learned_by_reward()}
+
+    def init(self, agent: Any) -> Training:
+        parts, zero = self.parts(agent).items(), jnp.zeros((), int)
+        states = {name: self._optimizer.init(eqx.filter(agent, part)) for name, part in parts}
+        return Training(agent, states, zero, jnp.zeros(()), zero)
+
+    def chunk_from(self, first: int) -> range:
+        """The numbers of the windows that a learner advances by."""
+        length = max(self._period, self.total_windows // _MOST_CHUNKS)
+        return range(first, min(first + length, self.total_windows))
+
+    def refreshed(self, training: Training, number: int) -> Training:
+        """Ready for the window of this number."""
+        due = number == 1 or (number and number % self._period == 0)
+        return training._replace(optimizers=refresh(training.optimizers)) if due else training
+
+    def row(self, training: Training, windows: list[Metrics]) -> dict[str, Any]:
+        """A learner's metrics, after a chunk."""
+        means = jax.tree.map(lambda *values: sum(values) / len(values), *jax.device_get(windows))
+        done = int(training.windows)
+        counts = {"step": done * self.window_steps, "skipped": training.skipped}
+        return means | counts | {"done": done >= self.total_windows}
+
+    def _learn(
+        self, training: Training, trajectories: Trajectory, seed: noise.Seed
+    ) -> tuple[Training, Metrics]:
+        settings, steps = self.settings, trajectories.steps
+        returns = jax.vmap(discounted_returns)(steps.reward, settings.discount * ~steps.ended)
+        change = (jnp.mean(returns**2) - training.return_square) / (training.windows + 1)
+        training = training._replace(return_square=training.return_square + change)
+        scale = (
+            jax.lax.rsqrt(training.return_square + 1e-12) if settings.normalise else jnp.ones(())
+        )
+        targets = jax.vmap(lambda one: targets_of(one, scale, settings, self.bootstrap))(
+            trajectories
+        )
+        if settings.normalise:
+            standard = jax.nn.standardize(targets.advantages, axis=(0, 1), epsilon=1e-8)
+            targets = targets._replace(advantages=standard)
+        draws = noise.uniform(noise.derive(seed, 0), (settings.passes, settings.environments))
+        orders, batch = jnp.argsort(draws), (trajectories, targets)
+        training, losses = jax.lax.scan(
+            lambda training, minibatch: self._update_actor_critic(training, batch, minibatch),
+            training,
+            orders.reshape(settings.passes * settings.minibatches, -1),
+        )
+        training, more = self.update_rest(training, batch, orders[0], noise.derive(seed, 1))
+        means = jax.tree.map(jnp.mean, losses)
+        return training._replace(windows=training.windows + 1), more | {
+            "loss": means.policy + means.value + sum(more.values()),
+            "entropy": means.entropy,
+            "kl": means.kl,
+            "clip_fraction": means.clip_fraction,
+            "explained_variance": explained_variance(steps.decision.value, targets.values),
+        }
+
+    def _cooling(self, training: Training) -> Scalar | float:
+        left, cooldown = 1 - training.windows / self.total_windows, self.settings.cooldown
+        return jnp.minimum(left / cooldown, 1) if cooldown else 1.0
+
+    def _update_actor_critic(
+        self, training: Training, batch: Batch, minibatch: Minibatch
+    ) -> tuple[Training, Losses]:
+        def loss(agent: Any, trajectory: Trajectory, targets: Targets) -> tuple[Scalar, Losses]:
+            losses = losses_of(agent, trajectory, targets, self.settings)
+            return losses.total(self.settings.entropy * self._cooling(training)), losses
+
+        agent = training.agent
+        gradients, losses = mean_gradient(loss, agent, agent.learned_by_reward(), batch, minibatch)
+        return self.apply(training, "policy", gradients, self.settings.learning_rate), losses
+
+    def update_rest(
+        self, training: Training, batch: Batch, shuffled: Minibatch, seed: noise.Seed
+    ) -> tuple[Training, Metrics]:
+        """Once a window, after the policy's updates. With any further losses, by name."""
+        return training, {}
+
+    def apply(self, training: Training, part: str, gradients: PyTree, rate: float) -> Training:
+        direction, state = self._optimizer.update(gradients, training.optimizers[part])
+        step = optax.tree.scale(-rate * self._cooling(training), direction)
+        agent = eqx.apply_updates(training.agent, step)
+        updated = training._replace(agent=agent, optimizers=training.optimizers | {part: state})
+        skipped = training._replace(skipped=training.skipped + 1)
+        return where(jnp.isfinite(optax.tree.norm(gradients)), updated, skipped)

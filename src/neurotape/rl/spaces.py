@@ -1,0 +1,35 @@
+"""What an agent sees, and what an action leads to."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
+
+from neurotape.rl.actions import Actions
+
+# Or red, green and blue packed from the lowest byte up, which a CPU handles far faster.
+Pixels = UInt8[Array, "height width channels"] | UInt32[Array, "height width"]
+
+
+class Observation(NamedTuple):
+    images: tuple[Pixels, ...]
+    categories: Int[Array, " categories"]
+    reals: Float[Array, " reals"]
+    allowed: Bool[Array, " choices"] | None = None  # the action mask, if there is one
+
+
+@dataclass(frozen=True)
+class Spaces:
+    actions: Actions
+    images: tuple[tuple[int, int, int], ...] = ()
+    categories: tuple[int, ...] = ()  # how many values each can take
+    reals: int = 0
+
+
+class Outcome(NamedTuple):
+    """Of an action. If the episode has ended, the observation is its last."""
+
+    observation: Observation
+    reward: Float[Array, ""]
+    terminated: Bool[Array, ""]
+    truncated: Bool[Array, ""]

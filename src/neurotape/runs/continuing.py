@@ -1,0 +1,61 @@
+"""Going on from a run: with a larger budget, or in a new run that starts from its weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+
+from neurotape.errors import UserError
+from neurotape.jax_settings import with_jax_settings
+from neurotape.models import Model, Values
+from neurotape.options import check
+from neurotape.runs import checkpoint, slices
+from neurotape.runs.files import exclusive
+from neurotape.runs.folder import RunFolder
+from neurotape.runs.learner import Learner
+from neurotape.runs.run import Run
+from neurotape.runs.spec import Build
+from neurotape.runs.trained_run import TrainedRun
+
+
+@with_jax_settings
+def extended(folder: RunFolder, model: Model, steps: int, build: Build) -> RunFolder:
+    """Nothing is changed unless every trial can go on."""
+    spec, budget = folder.spec, check(model.settings, {model.budget: steps})
+    if steps == (before := spec.settings[model.budget]):
+        return folder
+    if steps < before:
+        raise UserError(f"steps is the new total, and this run already has {before:,}; give more")
+    spec = replace(spec, settings=spec.settings | budget)
+    with exclusive(folder.path):
+        learner = build(spec)
+        jax.eval_shape(learner.init, jax.random.key(0))  # missing code has its own message
+        for trial in map(folder.trial, spec.seeds):
+            data = trial.checkpoint()
+            try:
+                if data or trial.result():
+                    slices.restore(learner, data or b"")
+            except UserError:
+                raise UserError(
+                    f"{folder.path} keeps no optimiser's state, so it cannot be extended; "
+                    "start a new run from it, with train --init"
+                ) from None
+        return folder.extend(spec)
+
+
+def inherited(model: Model, earlier: Run) -> Values:
+    """The settings that the earlier run's weights depend on."""
+    if not isinstance(earlier, TrainedRun):
+        raise UserError(f"{earlier.path} has no weights to start from; give a run of train")
+    settings = earlier.spec.settings | dict(earlier.spec.code.objects)
+    return {name: settings[name] for name in model.architecture if name in settings}
+
+
+def initial_weights(learner: Learner[Any], earlier: Any, seeds: Sequence[int]) -> dict[int, bytes]:
+    weights = {seed: earlier.initial_weights(seed) for seed in seeds}
+    checkpoint.overlay(jax.eval_shape(learner.init, jax.random.key(0)), weights[seeds[0]])
+    symbols = checkpoint.metadata(earlier.weights(earlier.best_seed)).get("symbols")
+    if symbols != learner.metadata.get("symbols"):
+        raise UserError(f"{earlier.path} was trained on other symbols; start afresh")
+    return weights
