@@ -1,6 +1,8 @@
 """A Gymnasium environment of your own, and an agent that learns it and then plays it.
 
-From this folder, the command is: neurotape train rl-lstm gym:cue_recall:CueRecall-v0
+From this folder, the command for a shorter delay is:
+
+    neurotape train rl-lstm cue_recall:CueRecall --env-kwargs '{"delay": 4}'
 """
 
 import gymnasium
@@ -9,10 +11,13 @@ import neurotape
 
 
 class CueRecall(gymnasium.Env):
-    """One of four cues is shown, then nothing for eight steps. Naming it then earns 1."""
+    """One of four cues is shown, then nothing for some steps. Naming it then earns 1."""
 
     observation_space = gymnasium.spaces.Discrete(6)  # the cues, nothing, and the question
     action_space = gymnasium.spaces.Discrete(4)
+
+    def __init__(self, delay: int = 8) -> None:
+        self.delay = delay
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
         super().reset(seed=seed)
@@ -21,17 +26,15 @@ class CueRecall(gymnasium.Env):
 
     def step(self, action: int) -> tuple:
         self.time += 1
-        over = self.time == 10
-        return 5 if self.time == 9 else 4, float(over and action == self.cue), over, False, {}
+        over, seen = self.time == self.delay + 2, 5 if self.time == self.delay + 1 else 4
+        return seen, float(over and action == self.cue), over, False, {}
 
-
-gymnasium.register("CueRecall-v0", CueRecall)
 
 if __name__ == "__main__":
-    # Only this process has registered the environment, so train in it.
-    run = neurotape.train("rl-lstm", "gym:CueRecall-v0", steps=300_000, workers=0)
+    run = neurotape.train("rl-lstm", CueRecall(), steps=300_000)
+    print("with a longer delay:", run.evaluate(CueRecall(delay=12))["score"])
 
-    environment, player = gymnasium.make("CueRecall-v0"), run.player(greedy=True)
+    environment, player = CueRecall(), run.player(greedy=True)
     observation, _ = environment.reset(seed=0)
     reward, over = 0.0, False
     while not over:

@@ -107,7 +107,7 @@ def _slice(learner: Learner[Any], spec: Spec, trials: Sequence[Trial]) -> list[S
 def _begin(learner: Learner[Any], trial: Trial) -> tuple[Any, Row]:
     if trial.checkpoint:
         state, row = restore(learner, trial.checkpoint)
-        extended = row.get("budget", row["step"]) < learner.total_steps and "failure" not in row
+        extended = (row.get("budget") or row["step"]) < learner.total_steps and "failure" not in row
         return state, row | {"done": row["done"] and not extended}
     state = learner.init(jax.random.key(trial.seed))
     state = checkpoint.overlay(state, trial.weights) if trial.weights else state
