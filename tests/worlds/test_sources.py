@@ -83,7 +83,7 @@ def test_a_function_in_the_working_folder_is_found_but_not_in_a_run():
         ("nowhere:Env", {}, "cannot import nowhere"),
         (lambda: 3, {}, "int is not an environment"),
         (lambda: gymnasium.make_vec("CartPole-v1"), {}, "is not an environment"),
-        (lambda: samples.Pressure(length="3"), {}, "cannot compile"),
+        (lambda: samples.Pressure(fault="3"), {}, "cannot compile"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(task, settings, message):
