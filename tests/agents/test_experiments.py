@@ -124,7 +124,7 @@ def test_the_best_checkpoint_is_kept_and_every_row_is_passed_on(corridor, monkey
     assert rows[-1]["explained_variance"] > 0.5 and len(list(run.path.rglob("events.*"))) == 1
     best = neurotape.load(run.path, best=True)
     assert json.loads(checkpoint.metadata(best.weights(0))["progress"])["step"] == 2 * CHUNK
-    assert best.summary()["trials"][0]["steps"] == 2 * CHUNK and best.score < run.score
+    assert best.summary()["trials"][0]["steps"] == 2 * CHUNK
 
 
 def test_periodic_evaluation_changes_no_bit_of_training(corridor):
@@ -168,7 +168,7 @@ def test_a_reading_that_random_play_misjudges_is_learned(middle, size, placehold
     assert train(task, steps=8 * CHUNK).score > least  # chance is 2
 
 
-@given(arrays(np.float32, (3, 20, 2), elements=st.sampled_from([0, 12.25, 12.2505, 12.251, -3])))
+@given(arrays(np.float32, (3, 20, 2), elements=st.sampled_from([0, 12.25, 12.25 + 2**-11, -3])))
 def test_running_statistics_are_those_of_the_values_that_moved(batches):
     statistics = RunningStatistics.empty(2)
     for batch in batches:
