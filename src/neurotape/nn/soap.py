@@ -20,7 +20,7 @@ Sides = tuple[Float[Array, "outputs outputs"] | None, Float[Array, "inputs input
 
 
 class Moments(NamedTuple):
-    """Of one layer, whose bias is a last column. `mean` and `square` are in the eigenbasis."""
+    """Of an array, or a layer with its bias as a last column. The first two are in `bases`."""
 
     mean: Matrix
     square: Matrix
@@ -34,11 +34,27 @@ class SoapState(NamedTuple):
 
 
 def _is_layer(node: Any) -> bool:
-    return isinstance(node, eqx.nn.Linear | eqx.nn.Conv) and node.weight is not None
+    """Whether it holds a weight and a bias for each output, and nothing else."""
+    return (
+        isinstance(node, eqx.nn.Linear | eqx.nn.Conv)
+        and node.weight is not None
+        and node.bias is not None
+        and len(jax.tree.leaves(node)) == 2
+        and node.bias.size == len(node.weight)
+    )
 
 
-def _joined(layer: Any) -> Matrix:
-    return jnp.column_stack([layer.weight.reshape(len(layer.weight), -1), layer.bias.ravel()])
+def _as_matrix(block: Any) -> Matrix:
+    """Of a layer or a bare array."""
+    if _is_layer(block):
+        return jnp.column_stack([block.weight.reshape(len(block.weight), -1), block.bias.ravel()])
+    return jax.lax.collapse(jnp.atleast_2d(block), 1)
+
+
+def _shaped_like(block: Any, matrix: Matrix) -> Any:
+    parts = (matrix[:, :-1], matrix[:, -1]) if _is_layer(block) else (matrix,)
+    tree = jax.tree.unflatten(jax.tree.structure(block), parts)
+    return jax.tree.map(lambda part, like: part.reshape(jnp.shape(like)), tree, block)
 
 
 def _between(left: Any, matrix: Any, right: Any) -> Any:
@@ -48,20 +64,22 @@ def _between(left: Any, matrix: Any, right: Any) -> Any:
 
 
 def _init(model: PyTree, both_sides: bool) -> SoapState:
-    def moments(zeros: Matrix) -> Moments:
-        left, right = (jnp.eye(size) if size <= _LONGEST_SIDE else None for size in zeros.shape)
+    def moments(block: Any) -> Moments:
+        zeros = jnp.zeros(_as_matrix(block).shape)
+        longest = _LONGEST_SIDE if _is_layer(block) or jnp.ndim(block) > 1 else -1
+        left, right = (jnp.eye(size) if size <= longest else None for size in zeros.shape)
         left = left if both_sides else None
         return Moments(zeros, zeros, optax.tree.zeros_like((left, right)), (left, right))
 
-    layers = jax.tree.leaves(model, is_leaf=_is_layer)
-    return SoapState(jnp.zeros((), int), [moments(0 * _joined(layer)) for layer in layers])
+    blocks = jax.tree.leaves(model, is_leaf=_is_layer)
+    return SoapState(jnp.zeros((), int), [moments(block) for block in blocks])
 
 
 def _update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTree, SoapState]:
-    layers, structure = jax.tree.flatten(gradients, is_leaf=_is_layer)
+    blocks, structure = jax.tree.flatten(gradients, is_leaf=_is_layer)
     count, steps, updated = state.updates + 1, [], []
-    for layer, old in zip(layers, state.layers, strict=True):
-        gradient, (left, right) = _joined(layer), old.bases
+    for block, old in zip(blocks, state.layers, strict=True):
+        gradient, (left, right) = _as_matrix(block), old.bases
         rotated = _between(left, gradient, right)
         mean = optax.incremental_update(rotated, old.mean, 1 - _MOMENTUM)
         square = optax.incremental_update(rotated**2, old.square, 1 - _SQUARES)
@@ -74,31 +92,35 @@ def _update(gradients: PyTree, state: SoapState, _: PyTree = None) -> tuple[PyTr
         )
         covariances = optax.incremental_update(products, old.covariances, 1 - _COVARIANCES)
         updated.append(Moments(mean, square, covariances, old.bases))
-        parts = (step[:, :-1].reshape(layer.weight.shape), step[:, -1].reshape(layer.bias.shape))
-        steps.append(eqx.tree_at(lambda own: (own.weight, own.bias), layer, parts))
+        steps.append(_shaped_like(block, step))
     return jax.tree.unflatten(structure, steps), SoapState(count, updated)
 
 
 def scale_by_soap(both_sides: bool = True) -> optax.GradientTransformation:
-    """For a model made of linear and convolutional layers. Call `refresh` every few updates.
+    """For any PyTree of real arrays. Call `refresh` every few updates.
 
+    An array of higher rank is a matrix of its first axis by the rest. Vectors and scalars get Adam.
     Rotating only a layer's inputs, and not `both_sides`, takes a third of the time for an LSTM.
     """
     return optax.GradientTransformation(lambda model: _init(model, both_sides), _update)
 
 
 def refresh(optimizer_state: PyTree) -> PyTree:
-    """Recompute the eigenbases of any SOAP state inside, and carry the moments over to them."""
+    """Recompute the eigenbases of any SOAP state inside, and carry the moments over to them.
+
+    It is not part of `update`, because compiled code cannot limit LAPACK's threads, whose number
+    changes the eigenvectors, and JAX's persistent cache refuses code that calls back to Python.
+    """
 
     def refreshed(old: Any) -> Any:
         if not isinstance(old, Moments):
             return old
         mean, square, covariances, bases = jax.device_get(old)
-        fresh = jax.tree.map(lambda each: np.linalg.eigh(each)[1], covariances)
+        fresh = jax.tree.map(lambda matrix: np.linalg.eigh(matrix)[1], covariances)
         turns = jax.tree.map(lambda before, after: before.T @ after, bases, fresh)
         left, right = jax.tree.map(np.square, turns)
         mean, square = _between(turns[0], mean, turns[1]), _between(left, square, right)
         return Moments(mean, square, old.covariances, fresh)
 
-    with _THREADS.limit(limits=1):  # more threads would round differently
+    with _THREADS.limit(limits=1):
         return jax.tree.map(refreshed, optimizer_state, is_leaf=lambda x: isinstance(x, Moments))

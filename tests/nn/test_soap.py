@@ -3,18 +3,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pytest
 
 from neurotape.nn import soap
-from neurotape.sequences.learner import SequenceLearner
-from neurotape.sequences.settings import Settings
-from neurotape.sequences.tasks.bits import Copy
 
 LAYER = eqx.nn.Linear(3, 2, key=jax.random.key(0))
 
 
 def as_layer(matrix):
     parts = (jnp.asarray(matrix[:, :-1]), jnp.asarray(matrix[:, -1]))
-    return eqx.tree_at(lambda own: (own.weight, own.bias), LAYER, parts)
+    return eqx.tree_at(lambda layer: (layer.weight, layer.bias), LAYER, parts)
 
 
 def test_soap_is_adam_in_the_eigenbasis_of_the_gradients():
@@ -24,8 +22,8 @@ def test_soap_is_adam_in_the_eigenbasis_of_the_gradients():
     for gradient in gradients:
         _, state = optimizer.update(as_layer(gradient), state)
     weighted = gradients * np.sqrt(0.99 ** np.arange(8)[::-1, None, None])
-    left = np.linalg.eigh(sum(each @ each.T for each in weighted))[1]
-    right = np.linalg.eigh(sum(each.T @ each for each in weighted))[1]
+    left = np.linalg.eigh(sum(g @ g.T for g in weighted))[1]
+    right = np.linalg.eigh(sum(g.T @ g for g in weighted))[1]
     (moments,) = soap.refresh(state).layers
     np.testing.assert_allclose(np.abs(moments.bases[1].T @ right), np.eye(4), atol=1e-4)
     carried = moments.bases[0] @ moments.mean @ moments.bases[1].T
@@ -41,13 +39,23 @@ def test_soap_is_adam_in_the_eigenbasis_of_the_gradients():
         np.testing.assert_allclose(ours, left @ rotated @ right.T, atol=1e-3)
 
 
-def test_a_bad_update_is_skipped_and_counted():
-    task = Copy()
-    learner = SequenceLearner("lstm", task, Settings(units=4))
-    before = learner.init(jax.random.key(0)).training
-    batch = task.batch(np.random.default_rng(0), task.lessons[0].at(length=2), 1, None)
-    good, _ = learner.trainer.update(before, batch)
-    assert good.skipped == 0 and not eqx.tree_equal(good.cell, before.cell)
-    batch.inputs[0, 0, 0] = np.nan
-    after, _ = learner.trainer.update(good, batch)
-    assert after.skipped == 1 and eqx.tree_equal(after[:2], good[:2])
+@pytest.mark.parametrize("both_sides", [True, False])
+def test_soap_minimises_over_any_pytree(both_sides):
+    key = jax.random.key(0)
+    model = {
+        "arrays": [jnp.ones(shape) for shape in [(), (3,), (3, 2), (2, 3, 2), (0, 2), (2, 700)]],
+        "layers": [eqx.nn.Linear(3, 2, use_bias=False, key=key), eqx.nn.Conv1d(2, 2, 3, key=key)],
+        "others": [eqx.nn.Embedding(4, 2, key=key), eqx.nn.LayerNorm(3), None],
+    }
+    optimizer = optax.chain(soap.scale_by_soap(both_sides), optax.scale(-0.05))
+    state = optimizer.init(model)
+
+    @jax.jit
+    def step(model, state):
+        updates, state = optimizer.update(jax.tree.map(lambda leaf: leaf - 0.5, model), state)
+        return optax.apply_updates(model, updates), state
+
+    for number in range(200):
+        model, state = step(model, soap.refresh(state) if number % 20 == 5 else state)
+    for leaf in jax.tree.leaves(model):
+        np.testing.assert_allclose(leaf, 0.5, atol=0.1)
