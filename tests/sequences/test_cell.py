@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from neurotape import AppendMemory, Cell, DncMemory, NtmMemory
-from neurotape.sequences.backprop import loss_and_gradient
+from neurotape.nn.unroll import unroll as tapped_unroll
 from neurotape.sequences.playing import player
 
 KEY = jax.random.key(0)
@@ -25,7 +25,7 @@ def cell(request):
 
 
 def unroll(cell, inputs, rows=8):
-    return jax.vmap(lambda own: cell.unroll(cell.initial_state(rows), own)[1], 1, 1)(inputs)
+    return jax.vmap(lambda xs: cell.unroll(cell.initial_state(rows), xs)[1], 1, 1)(inputs)
 
 
 def test_every_lstm_layer_sees_the_input_and_the_layer_below():
@@ -55,12 +55,18 @@ def test_chunks_and_batches_change_nothing(cell):
 def test_our_backpropagation_equals_autodiff(cell):
     inputs, length = jnp.asarray(INPUTS[:8]), 6
 
-    def loss_of(outputs):
-        return jnp.sum(jnp.sin(outputs[:length])), None
+    def tapped(cell):
+        start = jax.vmap(lambda: cell.initial_state(8), axis_size=3)()
+        return tapped_unroll(step, cell, start, (), inputs, length=length)
 
-    (loss, _), ours = jax.jit(lambda own: loss_and_gradient(own, 8, inputs, length, loss_of))(cell)
-    plain = jax.jit(jax.value_and_grad(lambda own: loss_of(unroll(own, inputs))[0]))
-    expected, theirs = plain(cell)
+    def step(cell, state, now):
+        return jax.vmap(cell)(state, now[1])
+
+    def loss_and_gradient(outputs_of):
+        return jax.jit(jax.value_and_grad(lambda cell: jnp.sin(outputs_of(cell)).sum()))(cell)
+
+    loss, ours = loss_and_gradient(tapped)
+    expected, theirs = loss_and_gradient(lambda cell: unroll(cell, inputs[:length]))
     np.testing.assert_allclose(loss, expected, rtol=1e-5)
     for mine, other in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
         np.testing.assert_allclose(mine, other, atol=1e-4)

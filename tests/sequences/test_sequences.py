@@ -16,19 +16,20 @@ from neurotape.sequences.settings import MODELS
 
 TRAM = ROOT / "examples" / "tram.csv"
 TRAVERSAL = ROOT / "results" / "dnc-traversal"
+NEEDED = {"cell": {"cell": "equinox.nn:GRUCell"}}
 SMALL = {"length": 2, "units": 32, "steps": 500, **HERE}
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_learns_to_copy(model):
-    run = neurotape.train(model, "copy", **SMALL)
+    run = neurotape.train(model, "copy", **SMALL, **NEEDED.get(model, {}))
     assert run.score > 0.9 and run("10110010 00001111") == ["10110010", "00001111"]
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_every_model_can_be_planned_on_every_task(preset):
     for model, task in itertools.product(MODELS, TASKS):
-        spec, description = family.plan(model, task, preset, [0], {})
+        spec, description = family.plan(model, task, preset, [0], NEEDED.get(model, {}))
         assert spec.settings["optimizer"] == {"default": "soap", "paper": "rmsprop"}[preset]
         assert description.startswith(f"{task}: ")
 

@@ -14,10 +14,10 @@ _GIVE_WAY = 5.0
 
 def retention(read_weights: Weights, free_gates: Float[Array, " heads"]) -> Rows:
     """ψ = Π (1 - f w): how much of each row the read heads leave in use."""
-    kept = jnp.ones_like(read_weights[0])
+    retained = jnp.ones_like(read_weights[0])
     for weights, gate in zip(read_weights, free_gates, strict=True):
-        kept = kept * (1 - gate * weights)
-    return kept
+        retained = retained * (1 - gate * weights)
+    return retained
 
 
 def next_usage(usage: Rows, write_weights: Rows, retained: Rows) -> Rows:
@@ -28,8 +28,8 @@ def sorted_allocation(usage: Rows) -> Rows:
     """a[j] = (1 - u[j]) Π u[i], over the rows i that are less used; ties go to the first row."""
     usage = EPSILON + (1 - EPSILON) * usage
     index = jnp.arange(len(usage))
-    other, own = usage[:, None], usage[None, :]
-    before = jnp.where(index[:, None] < index[None, :], other <= own, other < own)
+    other, this = usage[:, None], usage[None, :]
+    before = jnp.where(index[:, None] < index[None, :], other <= this, other < this)
     return (1 - usage) * jnp.exp(jnp.log(usage) @ before.astype(usage.dtype))
 
 

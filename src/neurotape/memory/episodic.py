@@ -39,7 +39,7 @@ def _pushed(new: Array, rows: Array, evicted: Int[Array, ""]) -> Array:
 
 def moved(weights: Weights, evicted: Int[Array, ""]) -> Weights:
     """On the same rows, after a write."""
-    return jax.vmap(lambda own: _pushed(jnp.zeros(()), own, evicted))(weights)
+    return jax.vmap(lambda head: _pushed(jnp.zeros(()), head, evicted))(weights)
 
 
 def write(

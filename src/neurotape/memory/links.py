@@ -18,7 +18,7 @@ def next_precedence(precedence: Rows, write_weights: Rows) -> Rows:
 def next_links(links: Links, precedence: Rows, write_weights: Rows) -> Links:
     """L[i, j] says how far row i was written just after row j."""
     later = write_weights[:, None] * precedence[None, :]
-    return _off_diagonal(_kept(write_weights) * links + later)
+    return _off_diagonal(_fading(write_weights) * links + later)
 
 
 @jax.custom_vjp
@@ -31,7 +31,7 @@ def update_and_follow(links: Links, precedence: Rows, written: Rows, read: Weigh
     return links, read @ links, match(links, read)
 
 
-def _kept(write_weights: Rows) -> Links:
+def _fading(write_weights: Rows) -> Links:
     return 1 - write_weights[:, None] - write_weights[None, :]
 
 
@@ -52,7 +52,7 @@ def _backward(saved: tuple[Array, ...], cotangents: Followed) -> tuple[Links, Ro
     # Sums as products with ones, hidden from the compiler: its own sum down columns is slow.
     faded, ones = d_updated * links, jax.lax.optimization_barrier(jnp.ones_like(written))
     return (
-        _kept(written) * d_updated,
+        _fading(written) * d_updated,
         written @ d_updated,
         d_updated @ precedence - faded @ ones - ones @ faded,
         match(updated, d_backward) + d_forward @ updated,

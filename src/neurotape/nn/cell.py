@@ -8,24 +8,30 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from neurotape.memory.interface import Controls, Memory
-from neurotape.nn.controllers import ControllerState, Feedforward, Lstm
+from neurotape.nn.controllers import Feedforward, Gru, Lstm
+from neurotape.nn.user_cell import MakeCell, UserCell
+
+_CONTROLLERS: dict[str, Any] = {"lstm": Lstm, "gru": Gru, "feedforward": Feedforward}
 
 
 class CellState(NamedTuple):
-    controller: ControllerState
-    memory: Any  # the memory's own state, or None
+    controller: Any
+    memory: Any  # None if there is no memory
 
 
 @final
 class Cell(eqx.Module):
-    """An NTM or a DNC, by its `memory`; with none, a plain LSTM.
+    """An NTM or a DNC, by its `memory`; with none, the controller and a linear readout.
 
     The controller sees the input and the last reads. The interface is linear in the controller's
     output, and the cell's output is linear in that and the new reads. With `shortcuts`, both are
     linear in the input and the last reads too.
+
+    `controller` names one of ours, with `layers` layers of `units` each. Or it is a user's cell:
+    a class or function of `(inputs, units, *, key)`, which `UserCell` describes.
     """
 
-    controller: Lstm | Feedforward
+    controller: Lstm | Gru | Feedforward | UserCell
     memory: Memory | None
     interface: eqx.nn.Linear | None
     output: eqx.nn.Linear
@@ -37,7 +43,7 @@ class Cell(eqx.Module):
         outputs: int,
         memory: Memory | None = None,
         *,
-        controller: Literal["lstm", "feedforward"] = "lstm",
+        controller: Literal["lstm", "gru", "feedforward"] | MakeCell = "lstm",
         units: int = 100,
         layers: int = 1,
         shortcuts: bool = False,
@@ -46,9 +52,13 @@ class Cell(eqx.Module):
     ) -> None:
         keys = jax.random.split(key, 3)
         reads = memory.read_heads * memory.width if memory else 0
-        features = units * layers + (inputs + reads) * shortcuts
-        network: Any = {"lstm": Lstm, "feedforward": Feedforward}[controller]
-        self.controller = network(inputs + reads, units, layers, key=keys[0])
+        if isinstance(controller, str):
+            self.controller = _CONTROLLERS[controller](inputs + reads, units, layers, key=keys[0])
+            features = units * layers
+        else:
+            self.controller = UserCell(controller, inputs + reads, units, key=keys[0])
+            features = self.controller.size
+        features += (inputs + reads) * shortcuts
         self.output = eqx.nn.Linear(features + reads, outputs, key=keys[1])
         self.memory, self.shortcuts = memory, shortcuts
         interface = eqx.nn.Linear(features, memory.interface_size, key=keys[2]) if memory else None

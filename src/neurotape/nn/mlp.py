@@ -20,7 +20,7 @@ def linear(inputs: int, outputs: int, gain: float = 1.0, *, key: PRNGKeyArray) -
     """Its outputs start with `gain` times the size of its inputs."""
     layer = eqx.nn.Linear(inputs, outputs, key=key)
     parts = (layer.weight * 3**0.5 * gain, jnp.zeros(outputs))
-    return eqx.tree_at(lambda own: (own.weight, own.bias), layer, parts)
+    return eqx.tree_at(lambda node: (node.weight, node.bias), layer, parts)
 
 
 @final
@@ -32,7 +32,7 @@ class Mlp(eqx.Module):
     def __init__(self, sizes: Sequence[int], last_gain: float = 1.0, *, key: PRNGKeyArray) -> None:
         gains = [1.0] * (len(sizes) - 2) + [last_gain]
         shapes = zip(pairwise(sizes), gains, jax.random.split(key, len(gains)), strict=True)
-        self.layers = tuple(linear(*shape, gain, key=own) for shape, gain, own in shapes)
+        self.layers = tuple(linear(*shape, gain, key=key) for shape, gain, key in shapes)
 
     def __call__(self, x: Vector) -> Vector:
         for layer in self.layers[:-1]:

@@ -157,9 +157,8 @@ def _checked_size(name: str, module: Any, inputs: int) -> int:
     if not (isinstance(result, tuple) and len(result) == 2):
         raise UserError(f"{name} returns {_describe(result)}; it must return (state, output)")
     after, output = result
-    if jax.tree.structure(after) != jax.tree.structure(before) or (
-        _describe(after) != _describe(before)
-    ):
+    structures: list[Any] = [jax.tree.structure(state) for state in (before, after)]
+    if structures[0] != structures[1] or _describe(before) != _describe(after):
         if _describe(output) == _describe(before):
             raise UserError(f"{name} returns (output, state); the state comes first: {_STEP}")
         raise UserError(

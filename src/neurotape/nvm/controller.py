@@ -164,8 +164,8 @@ class Cell(eqx.Module):
             return delta, (features[time] @ delta.T, recurrent, readout @ state.T)
 
         def earlier(carry: tuple[Array, tuple], time: Array) -> tuple[tuple, None]:
-            delta, own = tick(time, carry[0])
-            return (delta, jax.tree.map(jnp.add, carry[1], own)), None
+            delta, gradients = tick(time, carry[0])
+            return (delta, jax.tree.map(jnp.add, carry[1], gradients)), None
 
         last = len(features) - 1
         start = tick(jnp.int32(last), None)
@@ -185,7 +185,7 @@ def gate_logits(machine: Machine, readouts: PerChoice) -> list[PerChoice]:
     logits: list[PerChoice] = []
     start = 0
     for gate in machine.gates:
-        own = list(readouts[start : start + gate.logits])
-        logits.append([jnp.zeros_like(own[0]), *own] if gate.learns else own)
+        part = list(readouts[start : start + gate.logits])
+        logits.append([jnp.zeros_like(part[0]), *part] if gate.learns else part)
         start += gate.logits
     return logits

@@ -68,7 +68,7 @@ def totals(settings: Settings, machine: Machine, earned: Credit, readouts: PerCh
         earned.live.sum(axis=1, dtype=float),
         earned.advantages.sum(axis=1),
         (earned.advantages**2).sum(axis=1),
-        [[each.sum(axis=1) for each in gate.probabilities] for gate in gates],
+        [[choice.sum(axis=1) for choice in gate.probabilities] for gate in gates],
     )
 
 

@@ -188,7 +188,7 @@ class Trainer:
 
         def one_pass(training: Training, first: bool) -> tuple[Training, Array]:
             controller = training.controller
-            cell, unfold = jax.vjp(lambda own: self.cell(own, engine, variation), controller)
+            cell, unfold = jax.vjp(lambda model: self.cell(model, engine, variation), controller)
             loss, gradient = self.gradient(cell, batch, entropy_weight, first_pass=first)
             steps, optimiser = self.optimiser.update(
                 *unfold(gradient), training.optimiser, controller
@@ -199,7 +199,7 @@ class Trainer:
         training, loss = one_pass(training, first=True)
         if settings.algo == "ppo":
             training, _ = jax.lax.scan(
-                lambda own, _: one_pass(own, first=False), training, length=settings.passes - 1
+                lambda carry, _: one_pass(carry, first=False), training, length=settings.passes - 1
             )
         return training._replace(epoch=training.epoch + 1), loss
 
@@ -209,8 +209,8 @@ class Trainer:
         settings = self.settings
         stored = not first_pass and not settings.replay
 
-        def block(own: tuple[Array, Rollout, Credit]) -> tuple[Array, Cell]:
-            place, rollout, earned = own
+        def block(episodes: tuple[Array, Rollout, Credit]) -> tuple[Array, Cell]:
+            place, rollout, earned = episodes
             log, readouts = HiddenLog(batch.hidden, place), rollout.readouts
             if stored:
                 readouts = jax.lax.map(lambda t: cell.read_out(log.read(t)), jnp.arange(self.ticks))

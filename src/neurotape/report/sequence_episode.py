@@ -42,7 +42,7 @@ def episode_of(run: TrainedSequences, graph: Path | str | None) -> dict[str, Any
             lesson = lesson.at(length=length)
     episodes = [record(run.cell, rows, task, batch, episode) for episode in range(TEST_BATCH)]
     # A journey that does not double back is the easiest to follow.
-    chosen = int(np.argmax([len(np.unique(decode(own.targets))) for own in episodes]))
+    chosen = int(np.argmax([len(np.unique(decode(episode.targets))) for episode in episodes]))
     seen, labelled = episodes[chosen], batch.source.take([chosen])
     names = Names.of(task.graph, labelled) if task.graph else Names({}, {})
     decoder = None
@@ -76,9 +76,11 @@ def _steps_table(seen: Recording, names: Names, decoder: Decoder | None) -> Tabl
     }
     if decoder and seen.read_keys is not None and seen.read_weights is not None:
         keys = seen.read_keys[steps].swapaxes(0, 1)
-        for head, own in enumerate(decoder.keys(np.concatenate(keys)).reshape(len(keys), -1, 3)):
+        for head, decoded in enumerate(
+            decoder.keys(np.concatenate(keys)).reshape(len(keys), -1, 3)
+        ):
             cells = []
-            for step, key in zip(steps, own, strict=True):
+            for step, key in zip(steps, decoded, strict=True):
                 mode = (
                     "content"
                     if seen.read_modes is None
@@ -97,6 +99,6 @@ def _rows_table(seen: Recording, names: Names, decoder: Decoder) -> Table:
     steps = seen.write_weights[:, 0, written].argmax(axis=0)
     held, shown = decoder.rows(seen.matrix[written]), triples_in(seen.inputs[steps])
     return ["row", "decoded", "written at step", "input at that step"], [
-        [str(row), names.triple(own.tolist()), str(step), names.triple(given.tolist())]
-        for row, own, step, given in zip(written, held, steps, shown, strict=True)
+        [str(row), names.triple(stored.tolist()), str(step), names.triple(triple.tolist())]
+        for row, stored, step, triple in zip(written, held, steps, shown, strict=True)
     ]

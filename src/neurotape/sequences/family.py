@@ -5,9 +5,11 @@ import random
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import equinox as eqx
 import jax
 import numpy as np
 
+from neurotape import user_code
 from neurotape.data.alphabet import Alphabet
 from neurotape.data.examples import Example, alphabet_of, check_limits
 from neurotape.data.own_task import (
@@ -18,9 +20,11 @@ from neurotape.data.own_task import (
     gather_examples,
 )
 from neurotape.errors import UserError, unknown
+from neurotape.nn.user_cell import is_cell
 from neurotape.runs.spec import Spec
 from neurotape.sequences.curriculum import TASKS
 from neurotape.sequences.learner import SequenceLearner
+from neurotape.sequences.models import learned
 from neurotape.sequences.settings import MODELS, Settings
 from neurotape.sequences.tasks import lists
 from neurotape.sequences.tasks.codings import Moves
@@ -36,6 +40,9 @@ def plan(
 ) -> tuple[Spec, str]:
     """The spec, and a line that says what was read and what will learn it."""
     builtin = task if isinstance(task, str) and task in TASKS else None
+    code = user_code.UserCode()
+    if model == "cell":
+        chosen, code = _with_cell_named(chosen)
     settings = MODELS[model].resolve(preset, chosen, task=builtin or "examples")
     notes: tuple[str, ...] = ()
     if builtin:
@@ -53,7 +60,7 @@ def plan(
     else:
         name, reading = gather_examples(task, TASKS, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
         examples, notes = reading.examples, reading.notes
-    spec = Spec(model, name, preset, tuple(seeds), settings, OwnExamples(examples).dump())
+    spec = Spec(model, name, preset, tuple(seeds), settings, OwnExamples(examples).dump(), code)
     learner = build(spec)
     _check_use(learner, chosen)
     longest = learner.task.longest(learner.lessons[-1])
@@ -63,6 +70,17 @@ def plan(
             f"{_MOST_BYTES / 1e9:.0f}; use shorter episodes, fewer --rows or a smaller model"
         )
     return spec, "\n".join([*notes, _describe(spec, learner, examples)])
+
+
+def _with_cell_named(chosen: Mapping[str, Any]) -> tuple[dict[str, Any], user_code.UserCode]:
+    """The settings with the cell's name in its place, and the cell if a name cannot find it."""
+    if chosen.get("cell") is None:
+        raise UserError("the model cell needs your cell; give --cell module:Class, or cell=Class")
+    if chosen.get("layers") not in (None, 1):
+        raise UserError("layers does not apply to your cell; stack the layers inside it")
+    name, cell = user_code.named(chosen["cell"], is_cell)
+    code = user_code.UserCode({} if cell is None else {"cell": cell})
+    return {**chosen, "cell": name, "layers": 1}, code
 
 
 def _check_use(learner: SequenceLearner, chosen: Mapping[str, Any]) -> None:
@@ -96,7 +114,10 @@ def _inputs_of(length: int) -> Iterable[Sequence[int]]:
 
 def build(spec: Spec) -> SequenceLearner:
     settings = spec.settings_as(Settings)
-    return SequenceLearner(spec.model, _task_of(spec, settings), settings)
+    cell = spec.code.objects.get("cell")
+    if spec.model == "cell":
+        cell = user_code.found(settings.cell or "<unnamed>", cell, "cell", is_cell)
+    return SequenceLearner(spec.model, _task_of(spec, settings), settings, cell)
 
 
 def _task_of(spec: Spec, settings: Settings) -> Task:
@@ -112,15 +133,15 @@ def _task_of(spec: Spec, settings: Settings) -> Task:
 def _describe(spec: Spec, learner: SequenceLearner, examples: list[Example]) -> str:
     task, settings, cell = learner.task, learner.settings, learner.cell_shape
     if isinstance(task, lists.Lists):
-        read = describe_examples([len(each.input) for each in examples], task.alphabet)
+        read = describe_examples([len(example.input) for example in examples], task.alphabet)
         read += f"; {settings.holdout:.0%} held out"
     else:
         read = learner.whole.describe(task.unit)
         read += f"; trained in {len(learner.lessons)} lessons" * (len(learner.lessons) > 1)
     rows = f"{settings.rows} rows" if settings.rows else "a row for every step"
     memory = f"; memory of width {settings.width}, with {rows}" if cell.memory else ""
-    weights = sum(leaf.size for leaf in jax.tree.leaves(cell))
+    weights = sum(leaf.size for leaf in jax.tree.leaves(eqx.filter(cell, learned(cell))))
     return (
-        f"{spec.task}: {read}.\n{spec.model}: {weights:,} weights{memory}; "
+        f"{spec.task}: {read}.\n{settings.cell or spec.model}: {weights:,} weights{memory}; "
         f"{settings.steps:,} updates of {settings.batch} episodes."
     )

@@ -13,13 +13,14 @@ from jaxtyping import Array, Int, PRNGKeyArray, UInt32
 
 from neurotape.nn import soap
 from neurotape.nn.cell import Cell
+from neurotape.nn.user_cell import MakeCell
 from neurotape.sequences.curriculum import lessons_for, whole_task
 from neurotape.sequences.models import make_cell
 from neurotape.sequences.playing import pad, padded_length, player, rows_for
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks.codings import Moves
 from neurotape.sequences.tasks.task import Lesson, Task
-from neurotape.sequences.trainer import Trainer, Training, judge, state_bytes
+from neurotape.sequences.trainer import Trainer, Training, score_episodes, state_bytes
 
 METRIC = "share of sequences entirely right"
 EPISODES = 1024  # in an evaluation
@@ -27,7 +28,7 @@ _EVALUATION_BYTES = 2.5e11  # of state, over all its steps; a larger one gets fe
 _CURVE_EPISODES = 128
 _CHUNK_UPDATES, _CHUNK_EPISODES = 25, 400  # at least; a lesson is passed on one chunk's episodes
 
-_judge = jax.jit(judge, static_argnums=0)
+_score_episodes = jax.jit(score_episodes, static_argnums=0)
 
 
 class State(NamedTuple):
@@ -40,11 +41,13 @@ class State(NamedTuple):
 class SequenceLearner:
     traceable = False
 
-    def __init__(self, model: str, task: Task, settings: Settings) -> None:
+    def __init__(
+        self, model: str, task: Task, settings: Settings, user_cell: MakeCell | None = None
+    ) -> None:
         self.task, self.settings = task, settings
         self.whole, self.lessons = whole_task(task, settings), lessons_for(task, settings)
         self.total_steps, self.metadata = settings.steps, dict[str, str]()
-        self._make_cell = partial(make_cell, model, task, settings)
+        self._make_cell = partial(make_cell, model, task, settings, user_cell)
         self.cell_shape: Cell = jax.eval_shape(self._make_cell, jax.random.key(0))
         coding = task.coding
         if isinstance(coding, Moves):
@@ -73,7 +76,7 @@ class SequenceLearner:
             if not reviewing:
                 bits.append(tally.bits / self.settings.batch)
                 right.append(tally.right / self.settings.batch)
-        finite = [each for each in bits if math.isfinite(each)]
+        finite = list(filter(math.isfinite, bits))
         metrics = {
             "step": last,
             "loss": np.mean(finite) if finite else math.nan,
@@ -95,8 +98,8 @@ class SequenceLearner:
         scores = score(cell, rows, self.task, self.whole, key)
         if len(self.lessons) > 1:
             finished = self.lessons[number] == self.whole
-            own = scores if finished else score(cell, rows, self.task, self.lessons[number], key)
-            scores |= {"lesson": number + 1, "lesson_score": own["score"]}
+            latest = scores if finished else score(cell, rows, self.task, self.lessons[number], key)
+            scores |= {"lesson": number + 1, "lesson_score": latest["score"]}
             scores["lesson_sizes"] = self.lessons[number].describe(self.task.unit)
         curves = {
             name: [
@@ -122,7 +125,7 @@ def score(
     episodes: int | None = None,
 ) -> dict[str, Any]:
     rng, model = np.random.default_rng(np.asarray(jax.random.key_data(key))), player(cell, rows)
-    verdicts, steps = [], task.longest(lesson)
+    results, steps = [], task.longest(lesson)
     affordable = int(
         _EVALUATION_BYTES // (steps * state_bytes(cell, rows_for(cell, rows, steps)) + 1)
     )
@@ -130,7 +133,9 @@ def score(
     for inputs, targets, scored, _ in task.tests(rng, lesson, episodes, model):
         first = np.argmax(scored.any(axis=1))
         parts = (model(len(inputs))(inputs)[first:], targets[first:], scored[first:])
-        verdict = _judge(task.coding, *(pad(part, padded_length(len(part))) for part in parts))
-        verdicts.append(np.array(verdict, float)[:, scored.any(axis=0)])
-    bits, right = np.concatenate(verdicts, axis=1)
+        padded = (pad(part, padded_length(len(part))) for part in parts)
+        results.append(
+            np.array(_score_episodes(task.coding, *padded), float)[:, scored.any(axis=0)]
+        )
+    bits, right = np.concatenate(results, axis=1)
     return {"score": float(right.mean()), "bits": float(bits.mean()), "episodes": len(right)}

@@ -1,7 +1,10 @@
 """From settings to a cell and its optimiser."""
 
+from typing import Any
+
+import jax
 import optax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import PRNGKeyArray, PyTree
 
 from neurotape.memory.append import AppendMemory
 from neurotape.memory.dnc import DncMemory
@@ -9,6 +12,7 @@ from neurotape.memory.interface import Memory
 from neurotape.memory.ntm import NtmMemory
 from neurotape.nn.cell import Cell
 from neurotape.nn.soap import scale_by_soap
+from neurotape.nn.user_cell import MakeCell, UserCell
 from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks.task import Task
 
@@ -32,18 +36,27 @@ def make_memory(model: str, settings: Settings) -> Memory | None:
     return AppendMemory(*sizes) if model == "append" else None
 
 
-def make_cell(model: str, task: Task, settings: Settings, key: PRNGKeyArray) -> Cell:
+def make_cell(
+    model: str, task: Task, settings: Settings, user_cell: MakeCell | None, key: PRNGKeyArray
+) -> Cell:
+    controllers: dict[str, Any] = {"gru": "gru", "cell": user_cell}
     return Cell(
         task.inputs,
         task.outputs,
         make_memory(model, settings),
-        controller=settings.controller,
+        controller=controllers.get(model, settings.controller),
         units=settings.units,
         layers=settings.layers,
         shortcuts=settings.shortcuts,
         gate_biases=settings.gate_biases,
         key=key,
     )
+
+
+def learned(cell: Cell) -> PyTree:
+    """For each array, whether it is a weight, and not a buffer of a user's cell."""
+    buffers = cell.controller.buffers if isinstance(cell.controller, UserCell) else []
+    return jax.tree.map(lambda leaf: all(leaf is not buffer for buffer in buffers), cell)
 
 
 def make_optimizer(settings: Settings) -> optax.GradientTransformation:
@@ -60,6 +73,6 @@ def make_optimizer(settings: Settings) -> optax.GradientTransformation:
         optax.clip(settings.clip_value) if settings.clip_value else optax.identity(),
         optax.clip_by_global_norm(settings.clip_norm) if settings.clip_norm else optax.identity(),
         scaling[settings.optimizer],
-        optax.add_decayed_weights(settings.weight_decay),
+        optax.add_decayed_weights(settings.weight_decay, learned),
         optax.scale_by_learning_rate(lambda step: settings.learning_rate * cooling(step)),
     )

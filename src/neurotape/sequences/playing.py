@@ -54,13 +54,13 @@ def _go_on(
 def player(cell: Cell, rows: int) -> Player:
     def start(steps: int) -> Feed:
         size, state = rows_for(cell, rows, steps), None
-        own = jax.device_put(jax.device_get(cell))  # on one device, wherever it was
+        placed = jax.device_put(jax.device_get(cell))  # on one device, wherever it was
 
         def feed(inputs: Steps) -> Steps:
             nonlocal state
-            state, outputs = state or _begin(own, size, inputs.shape[1]), []
+            state, outputs = state or _begin(placed, size, inputs.shape[1]), []
             for part in np.split(inputs, range(_STRIDE, len(inputs), _STRIDE)):
-                state, made = _go_on(own, state, pad(part, _STRIDE), len(part))
+                state, made = _go_on(placed, state, pad(part, _STRIDE), len(part))
                 outputs.append(np.asarray(made)[: len(part)])
             return np.concatenate(outputs)
 

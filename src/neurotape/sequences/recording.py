@@ -54,7 +54,7 @@ def record(cell: Cell, rows: int, task: Task, batch: Batch, episode: int = 0) ->
     inputs, targets, scored = (part[:end, episode] for part in batch.arrays)
     seen: Any = _watch(cell, rows_for(cell, rows, len(batch.inputs)), inputs)
     logits = seen["outputs"]
-    seen["right"] = task.coding.judge(logits, jnp.asarray(targets))[1]
+    seen["right"] = task.coding.assess(logits, jnp.asarray(targets))[1]
     seen["answers"] = seen["outputs"] = task.coding.probabilities(logits)
     if isinstance(task.coding, Moves):
         chosen = np.asarray(task.coding.choose(logits, jnp.asarray(targets)))

@@ -1,4 +1,4 @@
-"""Using the cells of a `train ntm`, `dnc`, `append` or `lstm` run."""
+"""Using the cells of a `train ntm`, `dnc`, `append`, `lstm`, `gru` or `cell` run."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -107,14 +107,14 @@ class TrainedSequences(ModelRun):
         for name in chosen.keys() - _EVALUATION_SETTINGS:
             raise UserError(f"{name} does not apply here; vary {', '.join(_EVALUATION_SETTINGS)}")
         if "rows" in chosen and not self.learner.cell_shape.memory:
-            raise UserError("an LSTM has no rows of memory; leave out --rows")
+            raise UserError(f"the model {self.spec.model} has no rows of memory; leave out --rows")
         rows = options.checked("rows", chosen.get("rows", self.learner.settings.rows), Rows)
         episodes = options.checked("episodes", chosen.get("episodes"), Count | None)
         task, lesson, tested = self._test(examples, chosen)
         about = {"metric": METRIC, "on": tested}
         summary = self._rescored(
             seed,
-            lambda own, key: about | score(self.cell_of(own), rows, task, lesson, key, episodes),
+            lambda seed, key: about | score(self.cell_of(seed), rows, task, lesson, key, episodes),
         )
         graph = task.graph if isinstance(task, GraphTask) else None
         named = {"graph": {"name": graph.name, "sha256": graph.digest}} if graph else {}

@@ -10,11 +10,11 @@ from jaxtyping import Array, Bool, Float, Int
 
 Outputs = Float[Array, "*steps outputs"]
 Listed = Float[Array, "*steps moves outputs+2"]
-Verdict = tuple[Float[Array, "*steps"], Bool[Array, "*steps"]]
+Assessment = tuple[Float[Array, "*steps"], Bool[Array, "*steps"]]
 
 
 class Coding(Protocol):
-    def judge(self, outputs: Outputs, targets: Float[Array, "..."]) -> Verdict: ...
+    def assess(self, outputs: Outputs, targets: Float[Array, "..."]) -> Assessment: ...
 
     def probabilities(self, outputs: Outputs) -> Outputs: ...
 
@@ -23,7 +23,7 @@ class Coding(Protocol):
 class Bits:
     """Independent sigmoids."""
 
-    def judge(self, outputs: Outputs, targets: Outputs) -> Verdict:
+    def assess(self, outputs: Outputs, targets: Outputs) -> Assessment:
         loss = optax.sigmoid_binary_cross_entropy(outputs, targets).sum(axis=-1)
         return loss, jnp.all((outputs > 0) == (targets > 0.5), axis=-1)
 
@@ -37,8 +37,8 @@ class Digits:
 
     base: int
 
-    def judge(self, outputs: Outputs, targets: Outputs) -> Verdict:
-        chosen, wanted = (self._grouped(each).argmax(axis=-1) for each in (outputs, targets))
+    def assess(self, outputs: Outputs, targets: Outputs) -> Assessment:
+        chosen, wanted = (self._grouped(part).argmax(axis=-1) for part in (outputs, targets))
         loss = -jnp.sum(self.log_probabilities(outputs) * targets, axis=-1)
         return loss, jnp.all(chosen == wanted, axis=-1)
 
@@ -62,7 +62,7 @@ class Moves:
     digits: Digits
     renormalise: bool = True  # if not, the loss also counts the probability of illegal moves
 
-    def judge(self, outputs: Outputs, targets: Listed) -> Verdict:
+    def assess(self, outputs: Outputs, targets: Listed) -> Assessment:
         logs = self.digits.log_probabilities(outputs)
         legal, best = (jax.nn.logsumexp(_scores(logs, targets, flag), -1) for flag in (-2, -1))
         loss = legal - best if self.renormalise else -best

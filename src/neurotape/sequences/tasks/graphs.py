@@ -86,7 +86,7 @@ class Graphs(NamedTuple):
     def slots(self) -> int:
         return self.destinations.shape[-1]
 
-    def take(self, episodes: Int[np.ndarray, " kept"]) -> "Graphs":
+    def take(self, episodes: Int[np.ndarray, " taken"]) -> "Graphs":
         return Graphs(self.degrees, *(part[episodes] for part in self[1:]))
 
     @property
@@ -95,9 +95,9 @@ class Graphs(NamedTuple):
         return np.arange(self.slots) < self.degrees[:, None]
 
     def triples(self, nodes: Places, slots: Places) -> Triples:
-        own = self.episodes
-        ends = self.node_labels[own, self.destinations[own, nodes, slots]]
-        labels = (self.node_labels[own, nodes], self.edge_labels[own, nodes, slots], ends)
+        episodes = self.episodes
+        ends = self.node_labels[episodes, self.destinations[episodes, nodes, slots]]
+        labels = (self.node_labels[episodes, nodes], self.edge_labels[episodes, nodes, slots], ends)
         return np.stack(np.broadcast_arrays(*labels), axis=-1)
 
     def description(self, rng: np.random.Generator) -> Steps:

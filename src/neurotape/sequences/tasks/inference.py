@@ -31,8 +31,8 @@ def _relations() -> dict[int, tuple[Int[np.ndarray, " 100"], Int[np.ndarray, "10
     labels = (_EDGE_LABELS + legacy.permutation(END - _EDGE_LABELS))[:400].reshape(-1, _PER_LENGTH)
     chains = (legacy.permutation(10**length)[:_PER_LENGTH] for length in _LENGTHS)
     return {
-        length: (own, numbers[:, None] // 10 ** np.arange(length) % 10)
-        for length, own, numbers in zip(_LENGTHS, labels, chains, strict=True)
+        length: (names, numbers[:, None] // 10 ** np.arange(length) % 10)
+        for length, names, numbers in zip(_LENGTHS, labels, chains, strict=True)
     }
 
 
@@ -45,14 +45,14 @@ def _ends(
 ) -> Int[np.ndarray, "b n chains"]:
     """Where each chain leads from each node, or BLANK."""
     count, nodes = graphs.node_labels.shape
-    own, (sources, slots) = graphs.episodes[:, None], np.nonzero(graphs.filled)
+    episodes, (sources, slots) = graphs.episodes[:, None], np.nonzero(graphs.filled)
     following = np.full((count, nodes + 1, _EDGE_LABELS), BLANK)  # the last row is BLANK's
-    following[own, sources, graphs.edge_labels[:, sources, slots]] = graphs.destinations[
+    following[episodes, sources, graphs.edge_labels[:, sources, slots]] = graphs.destinations[
         :, sources, slots
     ]
     at = np.arange(nodes)[None, :, None]
     for labels in chains.T:
-        at = following[own[..., None], at, labels]
+        at = following[episodes[..., None], at, labels]
     return at
 
 
@@ -70,16 +70,20 @@ class Inference(GraphTask):
 
     def batch(self, rng: np.random.Generator, lesson: Lesson, count: int, player: Player) -> Batch:
         length = draw(rng, lesson.length)
-        labels, chains = (own[: lesson.relations[1] or None] for own in RELATIONS[length])
+        labels, chains = (part[: lesson.relations[1] or None] for part in RELATIONS[length])
         for _ in range(MOST_DRAWS):
             graphs = self.graphs(rng, lesson, SPARE * count)
             ends = _ends(graphs, chains).reshape(SPARE * count, -1)
             if np.any(ends != BLANK):
-                kept = np.resize(np.flatnonzero(np.any(ends != BLANK, axis=1)), count)
-                chosen, names = pick(rng, ends[kept] != BLANK), graphs.node_labels
+                usable = np.resize(np.flatnonzero(np.any(ends != BLANK, axis=1)), count)
+                chosen, names = pick(rng, ends[usable] != BLANK), graphs.node_labels
                 starts, relations = np.divmod(chosen, len(chains))
-                facts = [names[kept, starts], labels[relations], names[kept, ends[kept, chosen]]]
-                return self._of(rng, graphs.take(kept), np.stack(facts, axis=-1))
+                facts = [
+                    names[usable, starts],
+                    labels[relations],
+                    names[usable, ends[usable, chosen]],
+                ]
+                return self._of(rng, graphs.take(usable), np.stack(facts, axis=-1))
         raise self.too_long(length)
 
     def _of(self, rng: np.random.Generator, graphs: Graphs, facts: Triples) -> Batch:

@@ -31,10 +31,12 @@ Nodes = Int[np.ndarray, " batch"]
 
 
 def distances_to(graphs: Graphs, goals: Nodes) -> Float[np.ndarray, "batch nodes"]:
-    own, distances = graphs.episodes, np.full(graphs.node_labels.shape, np.inf)
-    distances[own, goals] = 0
+    episodes, distances = graphs.episodes, np.full(graphs.node_labels.shape, np.inf)
+    distances[episodes, goals] = 0
     while True:
-        onward = np.where(graphs.filled, distances[own[:, None, None], graphs.destinations], np.inf)
+        onward = np.where(
+            graphs.filled, distances[episodes[:, None, None], graphs.destinations], np.inf
+        )
         shorter = np.minimum(distances, 1 + onward.min(axis=-1))
         if np.array_equal(shorter, distances):
             return distances
@@ -74,9 +76,9 @@ class ShortestPath(GraphTask):
             goals = rng.integers(len(graphs.degrees), size=SPARE * count)
             starts = distances_to(graphs, goals) == length
             if starts.any():
-                kept = np.resize(np.flatnonzero(starts.any(axis=1)), count)
-                ends = (pick(rng, starts[kept]), goals[kept])
-                return self._route(rng, graphs.take(kept), *ends, length, player, teaching)[0]
+                usable = np.resize(np.flatnonzero(starts.any(axis=1)), count)
+                ends = (pick(rng, starts[usable]), goals[usable])
+                return self._route(rng, graphs.take(usable), *ends, length, player, teaching)[0]
         raise self.too_long(length)
 
     def _route(
@@ -90,33 +92,41 @@ class ShortestPath(GraphTask):
         teaching: bool,
     ) -> tuple[Batch, list[Nodes]]:
         """Let the model walk, seeing each move it made. Also returns the nodes that it reached."""
-        own, distances, labels = graphs.episodes, distances_to(graphs, goals), graphs.node_labels
-        query = np.stack([labels[own, nodes], np.full_like(nodes, BLANK), labels[own, goals]], -1)
+        episodes, distances, labels = (
+            graphs.episodes,
+            distances_to(graphs, goals),
+            graphs.node_labels,
+        )
+        query = np.stack(
+            [labels[episodes, nodes], np.full_like(nodes, BLANK), labels[episodes, goals]], -1
+        )
         question = np.concatenate([graphs.description(rng), planning(query)])
         feed = player(len(question) + moves)
         feed(question)
         inputs, targets, scored, reached = [question], [], [], []
-        seen, going = np.full_like(query, BLANK), np.ones(len(own), bool)
+        seen, going = np.full_like(query, BLANK), np.ones(len(episodes), bool)
         for move in range(moves):
             inputs.append(phase(seen[None], answering=True))
             inputs[-1][..., NEW_PHASE] = move == 0
             triples = graphs.triples(nodes[None], np.arange(graphs.slots)[:, None]).swapaxes(0, 1)
-            legal, left = graphs.filled[nodes], distances[own, nodes]
+            legal, left = graphs.filled[nodes], distances[episodes, nodes]
             best = legal & (
-                distances[own[:, None], graphs.destinations[own, nodes]] < left[:, None]
+                distances[episodes[:, None], graphs.destinations[episodes, nodes]] < left[:, None]
             )
             going = going & best.any(axis=1)
             scores = np.einsum("bo,bmo->bm", feed(inputs[-1])[0], encode(triples))
             noise = rng.gumbel(size=scores.shape) * teaching  # which turns argmax into sampling
             slots = np.argmax(np.where(legal, scores + noise, -np.inf), axis=1)
-            slots = np.where(rng.random(len(own)) < _TEACHING * teaching, pick(rng, best), slots)
+            slots = np.where(
+                rng.random(len(episodes)) < _TEACHING * teaching, pick(rng, best), slots
+            )
             targets.append(np.dstack([encode(triples), legal, best]))
             scored.append(going)
-            seen, nodes = triples[own, slots], graphs.destinations[own, nodes, slots]
+            seen, nodes = triples[episodes, slots], graphs.destinations[episodes, nodes, slots]
             reached.append(np.where(legal.any(axis=1), nodes, BLANK))
         # Every batch lists the same number of moves, so that it compiles once.
         asked, most = len(question), max(self.lessons[-1].degree[1], graphs.slots)
-        listed = np.zeros((asked + moves, len(own), most, self.outputs + 2), np.float32)
+        listed = np.zeros((asked + moves, len(episodes), most, self.outputs + 2), np.float32)
         listed[asked:, :, : graphs.slots] = targets
         batch = Batch(np.concatenate(inputs), listed, np.pad(scored, ((asked, 0), (0, 0))), graphs)
         return batch, reached

@@ -121,8 +121,10 @@ class Task(ABC):
             within = np.linspace(min(low, max(high // 4, self.lengths[0])), high, 4)
             values = np.unique(np.round([*within, *np.linspace(high, self.reach * high, 6)]))
             points = {int(n): lesson.at(**{size: int(n)}) for n in values}
-            kept = {n: own for n, own in points.items() if self.longest(own) <= _LONGEST_PROBE}
-            curves[self.unit if size == "length" else size] = kept
+            short = {
+                n: probe for n, probe in points.items() if self.longest(probe) <= _LONGEST_PROBE
+            }
+            curves[self.unit if size == "length" else size] = short
         return curves
 
 

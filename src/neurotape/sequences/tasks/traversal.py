@@ -43,17 +43,17 @@ class Traversal(GraphTask):
 
     def walk(self, rng: np.random.Generator, graphs: Graphs, length: int) -> tuple[Places, Places]:
         """The nodes and slots of a random walk, which never enters a dead end too early."""
-        own, onward = graphs.episodes, []
+        episodes, onward = graphs.episodes, []
         alive = np.ones(graphs.node_labels.shape, bool)
         for _ in range(length):
-            onward.append(alive[own[:, None, None], graphs.destinations] & graphs.filled)
+            onward.append(alive[episodes[:, None, None], graphs.destinations] & graphs.filled)
             alive = onward[-1].any(axis=-1)
         if not alive.any():
             raise self.too_long(length)
         nodes, slots = [pick(rng, alive)], []
         for usable in reversed(onward):
-            slots.append(pick(rng, usable[own, nodes[-1]]))
-            nodes.append(graphs.destinations[own, nodes[-1], slots[-1]])
+            slots.append(pick(rng, usable[episodes, nodes[-1]]))
+            nodes.append(graphs.destinations[episodes, nodes[-1], slots[-1]])
         return np.array(nodes[:-1]), np.array(slots)
 
     def journey(
@@ -73,7 +73,7 @@ class Traversal(GraphTask):
 
     def answer(self, question: str, player: Player) -> Answer:
         graph, rng = self.own_graph(), np.random.default_rng(0)
-        nodes, slots = (np.array(each)[:, None] for each in graph.read_journey(question))
+        nodes, slots = (np.array(part)[:, None] for part in graph.read_journey(question))
         graphs = Graphs.named(rng, graph, 1)
         reached = decode(play(player, self.journey(rng, graphs, nodes, slots)))[:-1, 2]
         right = [graph.nodes[node] for node in graphs.destinations[0, nodes[:, 0], slots[:, 0]]]
