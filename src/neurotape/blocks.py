@@ -117,7 +117,7 @@ class Blocks:
             results = on(0)
         else:
             with ThreadPoolExecutor(self.cores) as pool:
-                results = [each for own in pool.map(on, range(self.cores)) for each in own]
+                results = [result for share in pool.map(on, range(self.cores)) for result in share]
         return jax.tree.map(lambda *parts: sum(parts), *results)
 
     def total(self, per_block: PyTree) -> PyTree:

@@ -41,13 +41,13 @@ def asm(
     """Assemble programs into a neural network's weights, and run it."""
     if not files:
         raise UserError("give a file of assembly; docs/assembly.md has the language")
-    first = dict(pair for given in values or [] for pair in _pairs(given, "--set", "r0=true"))
+    first = dict(pair for text in values or [] for pair in _pairs(text, "--set", "r0=true"))
     preloaded = _by_address(cell, "--cell"), _by_address(bind, "--bind")
     if input is not None and not guess and start is None:
         _ask_its_run(files[0], input)
     from neurotape.nvm.assembly.computer import Computer, NoOutputError, ProgramError
 
-    named = [*first, *(name for own in preloaded for row in own.values() for name in row)]
+    named = [*first, *(name for table in preloaded for row in table.values() for name in row)]
     settings = flags.given(heap=heap, stack=stack, neurons=neurons, noise=noise, seed=seed)
     computer = Computer.load(*files, registers=registers, more_registers=named, **settings)
     computer.preload(*preloaded)
@@ -90,12 +90,12 @@ def _pairs(text: str, flag: str, example: str) -> list[tuple[str, str]]:
     found = [re.fullmatch(r'\s*([^\s=]+)\s*=\s*(\S+|".+")\s*', part) for part in parts]
     if not all(found):
         raise UserError(f"cannot read {flag} {text}; write it like {example}")
-    return [(own[1], own[2]) for own in found if own]
+    return [(match[1], match[2]) for match in found if match]
 
 
-def _by_address(given: list[str] | None, flag: str) -> dict[int, dict[str, str]]:
+def _by_address(texts: list[str] | None, flag: str) -> dict[int, dict[str, str]]:
     rows: dict[int, dict[str, str]] = {}
-    for text in given or []:
+    for text in texts or []:
         if not (found := re.fullmatch(r"\s*(\d{1,9})\s*:(.*)", text)):
             raise UserError(f"cannot read {flag} {text}; write it like 3:r0=a")
         rows.setdefault(int(found[1]), {}).update(_pairs(found[2], flag, "3:r0=a"))

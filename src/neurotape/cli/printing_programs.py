@@ -29,7 +29,7 @@ def print_programs(summary: Mapping[str, Any], searched: bool) -> None:
     for mistake in best["mistakes"]:
         print(f"  {_mistake(mistake)}")
     if len(trials) > 1:
-        print(f"{sum(own['solved'] for own in trials)} of {len(trials)} trials found a program.")
+        print(f"{sum(row['solved'] for row in trials)} of {len(trials)} trials found a program.")
     if searched and best["solved"]:
         _print_verdict(best)
         files = (Path(summary["run"], name) for name in ("program.py", "program.nvm"))
@@ -80,8 +80,8 @@ def _print_verdict(trial: Mapping[str, Any]) -> None:
 
 
 def _mistake(mistake: Mapping[str, Any]) -> str:
-    given, wanted, got = (_quoted(mistake[name]) for name in ("input", "wanted", "got"))
-    return f"{given} should give {wanted}; got {got}"
+    items, wanted, got = (_quoted(mistake[name]) for name in ("input", "wanted", "got"))
+    return f"{items} should give {wanted}; got {got}"
 
 
 def _quoted(text: str | None) -> str:

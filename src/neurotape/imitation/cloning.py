@@ -39,8 +39,8 @@ def cloning_loss(
     actions: Shaped[Array, "steps parts"],
     allowed: Allowed = None,
 ) -> Scalar:
-    def of_step(own: Array, action: Array, mask: Any) -> Scalar:
-        parameters = masked(policy.parameters(policy.encoder.scaled(own)), mask)
+    def of_step(observation: Array, action: Array, mask: Any) -> Scalar:
+        parameters = masked(policy.parameters(policy.encoder.scaled(observation)), mask)
         return -policy.actions.log_prob(parameters, action)
 
     return jnp.mean(jax.vmap(of_step)(seen, actions, allowed))
@@ -66,7 +66,7 @@ class Cloner:
     def _updated(self, training: Training, batch: Any) -> tuple[Training, Scalar]:
         trained, fixed = eqx.partition(training.agent, training.agent.learned_by_reward())
         loss, gradient = jax.value_and_grad(
-            lambda own: cloning_loss(eqx.combine(own, fixed), *batch)
+            lambda learned: cloning_loss(eqx.combine(learned, fixed), *batch)
         )(trained)
         step, optimizer = self._optimizer.update(gradient, training.optimizer, trained)
         policy = eqx.apply_updates(training.agent, step)

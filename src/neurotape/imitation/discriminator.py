@@ -67,7 +67,7 @@ class Demonstrated:
 
     def __init__(self, by_context: Sequence[Rows], weights: np.ndarray | float = 1.0) -> None:
         self._rows = np.vstack(by_context, dtype=np.float32)
-        self._counts = np.array([len(own) for own in by_context])
+        self._counts = np.array([len(rows) for rows in by_context])
         self._mean = self._rows.mean(axis=0)
         self._spread = np.hypot(self._rows.std(axis=0), LEAST_SPREAD)
         self._weights = np.asarray(weights, np.float32)
@@ -117,11 +117,11 @@ class Discriminator:
         self, state: Discriminating, generated: Judged, chosen: Array, real: Judged
     ) -> tuple[Discriminating, Scores, dict[str, Scalar]]:
         def update(
-            own: Discriminating, batch: tuple[Judged, Judged]
+            current: Discriminating, batch: tuple[Judged, Judged]
         ) -> tuple[Discriminating, Array]:
-            loss, gradient = jax.value_and_grad(loss_of)(own.network, *batch, self._settings)
-            step, optimizer = self._optimizer.update(gradient, own.optimizer)
-            return Discriminating(eqx.apply_updates(own.network, step), optimizer), loss
+            loss, gradient = jax.value_and_grad(loss_of)(current.network, *batch, self._settings)
+            step, optimizer = self._optimizer.update(gradient, current.optimizer)
+            return Discriminating(eqx.apply_updates(current.network, step), optimizer), loss
 
         def chance(scores: Scores) -> Scalar:
             amp = self._settings.reward == "amp"
@@ -130,9 +130,9 @@ class Discriminator:
         scores = scores_of(state.network, generated)
         figures = {
             "d_generated": chance(scores),
-            "d_demonstrated": chance(scores_of(state.network, Judged(*(own[0] for own in real)))),
+            "d_demonstrated": chance(scores_of(state.network, Judged(*(part[0] for part in real)))),
         }
-        fake = Judged(*(own[chosen] for own in generated))
+        fake = Judged(*(part[chosen] for part in generated))
         state, losses = jax.lax.scan(update, state, (fake, real))
         figures["discriminator_loss"] = losses.mean()
         return state, rewards_of(scores, self._settings.reward), figures

@@ -117,9 +117,9 @@ def _steps(source: Source, record: GymRecord, settings: Settings) -> list[Steps]
 def pairs_of(source: Source, record: GymRecord, settings: Settings) -> Callable[[], Pairs]:
     @cache
     def pairs() -> Pairs:
-        each, count = _steps(source, record, settings), len(record.contexts)
-        contexts = np.repeat(np.arange(count), [len(own.before) for own in each])
-        steps = demonstrations.joined(each)
+        by_context, count = _steps(source, record, settings), len(record.contexts)
+        contexts = np.repeat(np.arange(count), [len(part.before) for part in by_context])
+        steps = demonstrations.joined(by_context)
         return with_context(steps.before, contexts, count), np.asarray(steps.actions), steps.allowed
 
     return pairs
@@ -130,9 +130,12 @@ def task_of(source: Source, record: GymRecord, settings: Settings) -> ImitationT
 
     @cache
     def demonstrated() -> Demonstrated:
-        each = _steps(source, record, settings)
+        by_context = _steps(source, record, settings)
         return Demonstrated(
-            [demonstrations.features_of(own, spaces.actions, settings.sees) for own in each]
+            [
+                demonstrations.features_of(steps, spaces.actions, settings.sees)
+                for steps in by_context
+            ]
         )
 
     features = demonstrations.feature_count(spaces, settings.sees)

@@ -48,7 +48,7 @@ class GymSimulation(Simulation):
 
     def __init__(self, source: Source, record: GymRecord, count: int, sees: str) -> None:
         self._environments = Environments(source, record.layout, count)
-        self._kept, self._count, self._sees, self._spaces = (
+        self._record, self._count, self._sees, self._spaces = (
             record,
             count,
             sees,
@@ -57,7 +57,7 @@ class GymSimulation(Simulation):
 
     def unstarted(self, key: PRNGKeyArray) -> Progress:
         seeds = jax.random.randint(key, (self._count,), 0, jnp.iinfo(jnp.int32).max)
-        return unstarted(seeds, self._kept.layout)
+        return unstarted(seeds, self._record.layout)
 
     def close(self) -> None:
         self._environments.close()
@@ -69,7 +69,7 @@ class GymSimulation(Simulation):
         return self._note(self._environments.restore(snapshot))
 
     def _note(self, observation: Any) -> Seen:
-        self._seen, count = flattened(observation, self._spaces), len(self._kept.contexts)
+        self._seen, count = flattened(observation, self._spaces), len(self._record.contexts)
         self.allowed = observation.allowed
         self._contexts = (self._environments.seeds >> 12) % count  # the low bits cycle
         return with_context(self._seen, self._contexts, count)
@@ -77,9 +77,9 @@ class GymSimulation(Simulation):
     def step(self, actions: Actions, rng: np.random.Generator) -> tuple[Move, Seen]:
         outcome, following = self._environments.step(actions)
         after, ends = flattened(outcome.observation, self._spaces), np.asarray(outcome.terminated)
-        steps = Steps(self._seen, bounded(actions, self._kept.layout.action), after, ends)
+        steps = Steps(self._seen, bounded(actions, self._record.layout.action), after, ends)
         features = features_of(steps, self._spaces.actions, self._sees)
-        seen = with_context(after, self._contexts, len(self._kept.contexts))
+        seen = with_context(after, self._contexts, len(self._record.contexts))
         move = Move(seen, *outcome[1:], features, self._contexts)  # type: ignore[arg-type]
         return move, self._note(following)
 
@@ -91,7 +91,7 @@ class Imitator:
     def __init__(
         self, policy: Policy, record: GymRecord, context: str | None, greedy: bool, seed: int
     ) -> None:
-        self.policy, self._kept, self._greedy = jax.device_put(policy), record, greedy
+        self.policy, self._record, self._greedy = jax.device_put(policy), record, greedy
         self.context, self._rng = context, np.random.default_rng(seed)
 
     def reset(self) -> None:
@@ -102,7 +102,7 @@ class Imitator:
 
         `mask` is the action mask, if the environment gives it in `info` or by `action_masks()`.
         """
-        contexts, layout = self._kept.contexts, self._kept.layout
+        contexts, layout = self._record.contexts, self._record.layout
         only = contexts[0] if len(contexts) == 1 and self.context is None else None
         if (name := str(self.context).lower() if only is None else only) not in contexts:
             raise unknown("context", name, contexts)

@@ -69,8 +69,8 @@ class Locomotion(Simulation):
         return self.snapshot() | {"ages": np.full_like(self._ages, -1)}
 
     def snapshot(self) -> Snapshot:
-        own = {"contexts": self._contexts.copy(), "ages": self._ages.copy()}
-        return self._physics.snapshot() | own
+        episodes = {"contexts": self._contexts.copy(), "ages": self._ages.copy()}
+        return self._physics.snapshot() | episodes
 
     def restore(self, snapshot: Snapshot, rng: np.random.Generator) -> Seen:
         self._physics.restore(snapshot)
@@ -143,8 +143,8 @@ class _Measured(NamedTuple):
 def _measure(trials: Trials, chosen: np.ndarray, period: int, contexts: int) -> _Measured:
     settled = np.arange(TRIAL)[:, None] % period >= _SETTLING
     counted = settled & trials.upright & chosen
-    rows = [trials.features[counted & (trials.contexts == own)] for own in range(contexts)]
-    return _Measured(trials.upright[-1, chosen], [own.astype(np.float32) for own in rows])
+    rows = [trials.features[counted & (trials.contexts == index)] for index in range(contexts)]
+    return _Measured(trials.upright[-1, chosen], [features.astype(np.float32) for features in rows])
 
 
 def _gaits(parts: Sequence[_Measured], record: MocapRecord) -> Mapping[str, Gait]:

@@ -55,7 +55,9 @@ def survey(task: str, settings: Settings) -> tuple[MocapRecord, str]:
     gaits, unseen = _gaits(motions, body), dict[str, Gait]()
     if settings.held_out:
         others = _listed(settings, settings.held_out)
-        for path in {own.path.resolve() for own in others} & {own.path.resolve() for own in listed}:
+        for path in {clip.path.resolve() for clip in others} & {
+            clip.path.resolve() for clip in listed
+        }:
             raise UserError(f"{path.name} is both trained on and held out; list it once")
         unseen = _gaits(_performed(others, joints, body, settings, new=True), body)
         for label in unseen.keys() - gaits.keys():
@@ -96,7 +98,7 @@ def task_of(record: MocapRecord, settings: Settings) -> ImitationTask:
 
     @cache
     def starts() -> list[Starts]:
-        return [starts_of([own for own in motions() if own.label == c], body) for c in contexts]
+        return [starts_of([m for m in motions() if m.label == c], body) for c in contexts]
 
     return ImitationTask(
         body.senses + len(contexts),

@@ -85,8 +85,8 @@ def perform(clips: Sequence[Clip], body: Body, *, mirror: bool, trim: bool) -> l
 
 def features_by_label(motions: Sequence[Motion]) -> dict[str, Features]:
     return {
-        label: np.vstack([own.features for own in motions if own.label == label])
-        for label in dict.fromkeys(own.label for own in motions)
+        label: np.vstack([motion.features for motion in motions if motion.label == label])
+        for label in dict.fromkeys(motion.label for motion in motions)
     }
 
 
@@ -97,7 +97,7 @@ def starts_of(motions: Sequence[Motion], body: Body) -> Starts:
         return body.shifted(positions, np.array([0, 0, max(-body.clearance(positions), 0)]))
 
     return Starts(
-        np.array([lifted(frame) for own in motions for frame in own.positions]),
-        np.vstack([body.velocities(own.positions) for own in motions]),
-        np.vstack([own.features for own in motions]),
+        np.array([lifted(frame) for motion in motions for frame in motion.positions]),
+        np.vstack([body.velocities(motion.positions) for motion in motions]),
+        np.vstack([motion.features for motion in motions]),
     )

@@ -62,7 +62,7 @@ class Policy(eqx.Module):
         if isinstance(actions, Gaussian):
             first = jnp.full(actions.width, actions.spread_for(math.log(settings.noise)), float)
             layer = linear(1, actions.width, 0.0, key=key)
-            self.spread = eqx.tree_at(lambda own: own.bias, layer, first)
+            self.spread = eqx.tree_at(lambda linear: linear.bias, layer, first)
 
     def parameters(self, scaled: Vector) -> Parameters:
         spreads = [self.spread(jnp.zeros(1))] if self.spread else []
@@ -86,10 +86,10 @@ class Policy(eqx.Module):
 
     def learned_by_reward(self) -> PyTree:
         fixed = marked(self.encoder, False)
-        return eqx.tree_at(lambda own: own.encoder, marked(self, True), fixed)
+        return eqx.tree_at(lambda policy: policy.encoder, marked(self, True), fixed)
 
     def having_seen(self, batch: Float[np.ndarray, "count inputs"]) -> "Policy":
-        return eqx.tree_at(lambda own: own.encoder, self, self.encoder.shown(batch))
+        return eqx.tree_at(lambda policy: policy.encoder, self, self.encoder.shown(batch))
 
 
 Inputs = Float[Array, "count inputs"]

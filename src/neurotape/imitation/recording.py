@@ -38,16 +38,18 @@ def _episode(
     environment: gym.Environment, layout: Layout, player: Any, seed: int, context: str
 ) -> Episode:
     seen, masks, actions, total = [], [], [], 0.0
-    for moment in gym.play(environment, layout, player, seed, LONGEST_EPISODE):
-        seen.append(arrays_of([moment.observation], layout))  # copied: some reuse their arrays
-        masks.append(moment.mask)
-        actions.append(moment.action)
-        total += moment.reward
+    for transition in gym.play(environment, layout, player, seed, LONGEST_EPISODE):
+        seen.append(arrays_of([transition.observation], layout))  # copied: some reuse their arrays
+        masks.append(transition.mask)
+        actions.append(transition.action)
+        total += transition.reward
     if not np.isfinite(total):
         raise ValueError("a reward is not finite")
-    observations = {name: np.concatenate([own[name] for own in seen]) for name in seen[0]}
+    observations = {name: np.concatenate([arrays[name] for arrays in seen]) for name in seen[0]}
     allowed = None if masks[0] is None else np.array(masks[:-1])
-    return Episode(observations, np.array(actions[1:]), total, moment.terminated, context, allowed)
+    return Episode(
+        observations, np.array(actions[1:]), total, transition.terminated, context, allowed
+    )
 
 
 @with_jax_settings
@@ -78,13 +80,13 @@ def record(
                     recorded.append(_episode(environment, layout, player, start, context))
                 except Exception as error:
                     raise TrainingError(f"{task} failed with {error!r}") from error
-                size += sum(own.nbytes for own in recorded[-1].observations.values())
+                size += sum(array.nbytes for array in recorded[-1].observations.values())
                 if size > demonstration_files.MAX_BYTES:
                     raise UserError(f"only {len(recorded) - 1} episodes fit a file; record fewer")
     write_atomically(out, demonstration_files.dump(recorded))
     return {
         "demonstrations": str(out),
         "episodes": len(recorded),
-        "steps": sum(len(np.asarray(own.actions)) for own in recorded),
-        "mean_return": float(np.mean([own.total or 0.0 for own in recorded])),
+        "steps": sum(len(np.asarray(episode.actions)) for episode in recorded),
+        "mean_return": float(np.mean([episode.total or 0.0 for episode in recorded])),
     }

@@ -64,8 +64,8 @@ def _from_origin(points: Points, straightened: bool) -> Points:
     steps = as_faced(np.diff(pelvis, axis=0, prepend=pelvis[:1])[:, None], heading)[:, 0]
     path = np.cumsum(steps * [1, not straightened, 1], axis=0)
     return {
-        name: path + as_faced((own - pelvis)[:, None], heading)[:, 0]
-        for name, own in points.items()
+        name: path + as_faced((point - pelvis)[:, None], heading)[:, 0]
+        for name, point in points.items()
     }
 
 
@@ -84,16 +84,18 @@ def _levelled(points: Points, toe: str, at_rest: Float[np.ndarray, "1 3"]) -> np
 
 
 def _targets(clip: Clip, body: Body) -> Float[np.ndarray, "frames landmarks 3"]:
-    own = _with_pelvis(dict(zip(body.landmarks, body.standing.points.swapaxes(0, 1), strict=True)))
+    standing = _with_pelvis(
+        dict(zip(body.landmarks, body.standing.points.swapaxes(0, 1), strict=True))
+    )
     seen = _with_pelvis(clip.points)
     for name in body.landmarks:
         if not _length(seen[name] - seen[PARENTS[name]]).min() > 0:
             raise UserError(f"{clip.name}: {name} lies on {PARENTS[name]}; correct it by --joints")
     seen = _from_origin(seen, body.planar)
-    placed = {"pelvis": seen["pelvis"] * _leg(own) / _leg(seen) + own["pelvis"]}
+    placed = {"pelvis": seen["pelvis"] * _leg(standing) / _leg(seen) + standing["pelvis"]}
     for name in body.landmarks:
         parent = PARENTS[name]
-        bone, direction = own[name] - own[parent], seen[name] - seen[parent]
+        bone, direction = standing[name] - standing[parent], seen[name] - seen[parent]
         if name in [f"{side}_toe" for side in SIDES]:
             direction = _levelled(seen, name, bone)
         placed[name] = placed[parent] + direction / _length(direction) * _length(bone)
@@ -106,8 +108,8 @@ def _improve(body: Body, positions: Positions, wanted: Float[np.ndarray, "landma
     body.place(positions)
     mujoco.mj_comPos(model, data)
     slopes = np.zeros((len(body.sites), 3, model.nv))
-    for site, own in zip(body.sites, slopes, strict=True):
-        mujoco.mj_jacSite(model, data, own, None, site)
+    for site, jacobian in zip(body.sites, slopes, strict=True):
+        mujoco.mj_jacSite(model, data, jacobian, None, site)
     slopes, errors = slopes.reshape(-1, model.nv), (wanted - data.site_xpos[body.sites]).ravel()
     curvature, pull = slopes.T @ slopes + _DAMPING**2 * np.eye(model.nv), slopes.T @ errors
     curvature[body.rates, body.rates] += _STIFFNESS**2
@@ -136,7 +138,7 @@ def retarget(clip: Clip, body: Body) -> Float[np.ndarray, "frames positions"]:
             f"{clip.name}: the body cannot follow it, and its {body.landmarks[errors.argmax()]} "
             f"misses by {errors.max():.2f} m; check the landmarks, the joints' ranges and --joints"
         )
-    heights = np.array([body.clearance(own) for own in found])
+    heights = np.array([body.clearance(pose) for pose in found])
     grounded = _grounded(heights, body.standing.pelvis[0, 2])
     floor = np.quantile(heights if grounded.mean() > 0.5 else heights[grounded], _PLANTED)
-    return np.array([body.shifted(own, np.array([0, 0, -floor])) for own in found])
+    return np.array([body.shifted(pose, np.array([0, 0, -floor])) for pose in found])

@@ -60,7 +60,7 @@ class TrainedImitation(ModelRun):
         trials = summary.pop("trials")
         tables = [name for name, value in trials[0].items() if isinstance(value, dict)]
         means = {
-            name: jax.tree.map(lambda *own: fmean(own), *(trial[name] for trial in trials))
+            name: jax.tree.map(lambda *scores: fmean(scores), *(trial[name] for trial in trials))
             for name in tables
         }
         return summary | means | {"trials": trials}

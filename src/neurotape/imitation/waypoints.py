@@ -41,8 +41,8 @@ class Waypoints(Simulation):
         return self.snapshot() | {"offered": np.zeros_like(self._offered)}
 
     def snapshot(self) -> Snapshot:
-        own = {"goals": self.goals, "offered": self._offered, "waited": self._waited}
-        return self.physics.snapshot() | {name: each.copy() for name, each in own.items()}
+        arrays = {"goals": self.goals, "offered": self._offered, "waited": self._waited}
+        return self.physics.snapshot() | {name: array.copy() for name, array in arrays.items()}
 
     def restore(self, snapshot: Snapshot, rng: np.random.Generator) -> Seen:
         self.physics.restore(snapshot)

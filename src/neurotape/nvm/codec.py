@@ -36,12 +36,14 @@ def layer_codes(
     most = max(layout.size(name) for name in fixed)
     signs = jax.random.rademacher(key, (len(fixed), width, most), jnp.float32)
     codes = {}
-    for name, own in zip(fixed, signs, strict=True):
+    for name, layer_signs in zip(fixed, signs, strict=True):
         values = layout.size(name)
         # Flipping whole neurons keeps the columns orthogonal, and makes each layer's its own.
         orthogonal = kind == "orthogonal"
         codes[name] = (
-            own[:, :1] * hadamard_codes(values, width) if orthogonal else RHO * own[:, :values]
+            layer_signs[:, :1] * hadamard_codes(values, width)
+            if orthogonal
+            else RHO * layer_signs[:, :values]
         )
     return codes
 

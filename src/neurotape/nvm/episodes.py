@@ -41,9 +41,9 @@ def pack(episodes: Sequence[Episode], *, cells: int = 1, answer: int = 1) -> Epi
     """Pad into arrays with at least `cells` and `answer` rows, so that shapes can be reused."""
 
     def padded(lists: Sequence[Sequence[int]], rows: int) -> tuple[Any, Any]:
-        lengths = np.array([len(each) for each in lists], np.int32)
+        lengths = np.array([len(items) for items in lists], np.int32)
         table = np.full((len(lists), max(rows, lengths.max())), PADDING, np.int32)
-        table[np.arange(table.shape[1]) < lengths[:, None]] = [s for each in lists for s in each]
+        table[np.arange(table.shape[1]) < lengths[:, None]] = [s for items in lists for s in items]
         return table.T.copy(), lengths
 
     fed, targets, *numbers = zip(*episodes, strict=True)

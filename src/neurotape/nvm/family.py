@@ -42,7 +42,7 @@ def plan(
     settings = resolve(str(task) if is_builtin else None, preset, chosen)
     notes: tuple[str, ...] = ()
     if is_builtin:
-        name, own = str(task), OwnTask(machine=machine)
+        name, record = str(task), OwnTask(machine=machine)
     else:
         if callable(task):
             sizes = (settings.symbols or 4, settings.length or 4)
@@ -52,8 +52,8 @@ def plan(
         else:
             name, (_, examples, notes) = gather_examples(task, TASKS, MAX_LENGTH, MAX_SYMBOLS)
             _refuse_sizes(chosen, name)
-        own = OwnTask(examples, machine)
-    spec = Spec("nvm", name, preset, tuple(seeds), asdict(settings), own.dump())
+        record = OwnTask(examples, machine)
+    spec = Spec("nvm", name, preset, tuple(seeds), asdict(settings), record.dump())
     sized = problem_of(spec)
     if settings.codes == "random" and "neurons" not in chosen:
         values = max(sized.layout.size(layer.name) for layer in sized.layout.machine.layers)
@@ -72,10 +72,10 @@ def settings_of(spec: Spec) -> Settings:
 
 
 def problem_of(spec: Spec) -> Problem:
-    own, settings = spec.task_as(OwnTask), settings_of(spec)
-    if own.examples:
-        return problem.from_examples(spec.task, own.examples, settings, own.machine)
-    return problem.from_tasks(spec.task, settings, own.machine)
+    record, settings = spec.task_as(OwnTask), settings_of(spec)
+    if record.examples:
+        return problem.from_examples(spec.task, record.examples, settings, record.machine)
+    return problem.from_tasks(spec.task, settings, record.machine)
 
 
 def build(spec: Spec) -> NvmLearner:

@@ -87,8 +87,8 @@ class NvmLearner:
         shift = noise.uniform(noise.derive(training.seed, ~training.epoch), ())
         evenly = [(jnp.arange(n * _BLOCK) + shift) / (n * _BLOCK) for n in (count, 1)]
 
-        def block(own: tuple[Array, Array]) -> Float[Array, ""]:
-            return _successes(self.trainer, training, table.draw(turn, *own), None).mean(
+        def block(drawn: tuple[Array, Array]) -> Float[Array, ""]:
+            return _successes(self.trainer, training, table.draw(turn, *drawn), None).mean(
                 dtype=float
             )
 
@@ -109,17 +109,19 @@ class NvmLearner:
                     figures[f"{name}_sampled"] = self._success(state.training, repeated, seed)
             score = figures.get("heldout_greedy", figures["train_greedy"])
             tasks[part.name] = {"score": score, **figures}
-        means = {name: fmean(each[name] for each in tasks.values()) for name in tasks[part.name]}
+        means = {
+            name: fmean(scores[name] for scores in tasks.values()) for name in tasks[part.name]
+        }
         return {"metric": "success", **means} | ({"tasks": tasks} if len(tasks) > 1 else {})
 
     def _success(self, training: Training, rows: np.ndarray, seed: noise.Seed | None) -> float:
         right = 0
         for start in range(0, len(rows), _BLOCK):
-            own = rows[start : start + _BLOCK]
-            episodes = self.table.episodes.take(np.resize(own, _BLOCK))
+            block = rows[start : start + _BLOCK]
+            episodes = self.table.episodes.take(np.resize(block, _BLOCK))
             own_seed = None if seed is None else _derive(seed, start)
             right += np.asarray(_successes(self.trainer, training, episodes, own_seed))[
-                : len(own)
+                : len(block)
             ].sum()
         return int(right) / len(rows)
 

@@ -115,7 +115,7 @@ class Machine:
     heads: tuple[Head, ...] = ()
 
     def __post_init__(self) -> None:
-        seen = self.senses or [Sense(each.name) for each in self.layers if each.holds != "cells"]
+        seen = self.senses or [Sense(layer.name) for layer in self.layers if layer.holds != "cells"]
         # Tuples keep a machine hashable, so that it can be a static argument of compiled code.
         for field, values in vars(self).copy().items():
             object.__setattr__(self, field, tuple(seen if field == "senses" else values))
@@ -211,7 +211,7 @@ class Layout:
                     raise UserError(f"{pathway.name} must list {count} values from 0 to {size - 1}")
 
     def holds(self, layer: str) -> str | int:
-        return next(each.holds for each in self.machine.layers if each.name == layer)
+        return next(found.holds for found in self.machine.layers if found.name == layer)
 
     def size(self, layer: str, cells: int = 0) -> int:
         """How many values a layer can hold, when the longest input takes `cells` cells."""

@@ -55,8 +55,8 @@ class NeuralEngine(Engine):
                 jnp.broadcast_to(wired, per_episode) if pathway.plastic else wired
             )
         activity = {
-            name: codec.encode(own, engine.initial_value(name, episodes))
-            for name, own in codes.items()
+            name: codec.encode(layer_codes, engine.initial_value(name, episodes))
+            for name, layer_codes in codes.items()
         }
         tapes = {
             h.register: stored(h.register, h.address, engine.input_tape(h, episodes))
@@ -88,14 +88,14 @@ class NeuralEngine(Engine):
     def _sense(self, memory: NeuralMemory, sense: Sense) -> Float[Array, "features episodes"]:
         if sense.kind == "pattern":
             return memory.activity[sense.layer]
-        own = codec.overlaps(memory.codes[sense.layer], memory.activity[sense.layer])
+        overlaps = codec.overlaps(memory.codes[sense.layer], memory.activity[sense.layer])
         if sense.kind == "blank" or sense.other is None:
-            return jnp.stack([own[PADDING], 1 - own[PADDING]])
+            return jnp.stack([overlaps[PADDING], 1 - overlaps[PADDING]])
         # A comparison is a fixed bilinear read-out of the two layers.
         other = codec.overlaps(memory.codes[sense.other], memory.activity[sense.other])
-        order = jnp.sign(jnp.arange(len(own))[:, None] - jnp.arange(len(other))[None])
-        forms = jnp.stack([order == sign for sign in (-1, 0, 1)]).astype(own.dtype)
-        return jnp.einsum("rab,ae,be->re", forms, own, other)
+        order = jnp.sign(jnp.arange(len(overlaps))[:, None] - jnp.arange(len(other))[None])
+        forms = jnp.stack([order == sign for sign in (-1, 0, 1)]).astype(overlaps.dtype)
+        return jnp.einsum("rab,ae,be->re", forms, overlaps, other)
 
     def basis(self) -> Float[Array, "inputs features"]:
         return jnp.eye(engine.controller_inputs(self.layout, self.codes))

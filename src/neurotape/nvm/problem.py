@@ -12,7 +12,7 @@ from neurotape.nvm.episodes import Episode
 from neurotape.nvm.machine import PADDING, TASK, Layer, Layout, Machine, Sense
 from neurotape.nvm.machines import reader_machine, tape_machine
 from neurotape.nvm.settings import Settings
-from neurotape.nvm.tasks import TASKS, Frame, Task
+from neurotape.nvm.tasks import TASKS, Frame, NvmTask
 
 MAX_EPOCH_GIGABYTES = 16
 
@@ -57,7 +57,7 @@ def task_names(task: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def sized_task(name: str, settings: Settings) -> Task:
+def sized_task(name: str, settings: Settings) -> NvmTask:
     length, symbols, repeats = TASKS[name].usual
     repeats = repeats if settings.repeats is None else settings.repeats
     return TASKS[name](settings.length or length, settings.symbols or symbols, repeats)
@@ -66,11 +66,11 @@ def sized_task(name: str, settings: Settings) -> Task:
 def from_tasks(task: str, settings: Settings, machine: Machine | None = None) -> Problem:
     tasks = {name: sized_task(name, settings) for name in task_names(task)}
     parts = []
-    for name, each in tasks.items():
-        examples = [(items, each.answer(items)) for items in each.inputs()]
+    for name, sized in tasks.items():
+        examples = [(items, sized.answer(items)) for items in sized.inputs()]
         if len(examples) < 2:
             raise UserError(f"{name} has under 2 inputs at this size; raise --symbols")
-        parts.append(timed_part(name, each.frame(), examples, settings))
+        parts.append(timed_part(name, sized.frame(), examples, settings))
     first = next(iter(tasks.values()))
     if machine is None:
         machine = first.machine if len(tasks) == 1 else tape_machine(register=True)
@@ -78,9 +78,9 @@ def from_tasks(task: str, settings: Settings, machine: Machine | None = None) ->
         # The input weights from this layer are the task embedding.
         layers = (*machine.layers, Layer(TASK, len(tasks)))
         machine = replace(machine, layers=layers, senses=(*machine.senses, Sense(TASK)))
-    symbols = max(each.symbols for each in tasks.values())
-    on_tape = [each for each in tasks.values() if each.machine == tape_machine()] or [first]
-    addresses = max(max(each.symbols + 1, each.length) for each in on_tape)
+    symbols = max(sized.symbols for sized in tasks.values())
+    on_tape = [sized for sized in tasks.values() if sized.machine == tape_machine()] or [first]
+    addresses = max(max(sized.symbols + 1, sized.length) for sized in on_tape)
     alphabet = Alphabet.numbered(symbols, padding="0" if "echo" in tasks else None)
     return _problem(alphabet, machine, addresses, parts, settings)
 

@@ -109,7 +109,7 @@ class TrainedNvm(TrainedRun):
     def _known(self) -> list[tuple[set[int], set[int]]]:
         """The lengths and symbols of each task's inputs."""
         inputs = [[items for items, _ in part.examples] for part in self.learner.problem.parts]
-        return [(set(map(len, own)), set().union(*own)) for own in inputs]
+        return [(set(map(len, lists)), set().union(*lists)) for lists in inputs]
 
     def _episode(self, task: int, items: Input) -> Episode:
         """Answers beyond the trained lengths and symbols would be guesses, so they are refused."""
@@ -137,7 +137,7 @@ class TrainedNvm(TrainedRun):
 
     def evaluate(self, examples: Any = None, *, seed: int | None = None, **settings: Any) -> Row:
         learner = self._learner_for(examples, settings)
-        return self._rescored(seed, lambda own, key: learner.evaluate(self.state(own), key))
+        return self._rescored(seed, lambda trial, key: learner.evaluate(self.state(trial), key))
 
     def _learner_for(self, examples: Any, chosen: Mapping[str, Any]) -> NvmLearner:
         settings, trained = self._settings(chosen), self.learner.problem

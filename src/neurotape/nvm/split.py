@@ -31,7 +31,7 @@ class Table(NamedTuple):
         count = np.array([len(part.examples) for part in problem.parts], np.int32)
         held = np.clip(np.round(holdout * count), 1, count - 1) if holdout else 0
         numbers: Any = (np.cumsum(count) - count, count, count - held)
-        return Table(pack(episodes), *(each.astype(np.int32) for each in numbers))
+        return Table(pack(episodes), *(column.astype(np.int32) for column in numbers))
 
     def draw(
         self, turn: Int[Array, ""], uniform: Float[Array, " inputs"], held_out: bool | Array = False

@@ -63,7 +63,9 @@ class SymbolicEngine(Engine):
             for pathway in machine.pathways
             if pathway.plastic
         }
-        values = {each.name: engine.initial_value(each.name, episodes) for each in machine.layers}
+        values = {
+            layer.name: engine.initial_value(layer.name, episodes) for layer in machine.layers
+        }
         tapes = {head.register: engine.input_tape(head, episodes) for head in machine.heads}
         return SymbolicMemory(values, tables, tapes)
 

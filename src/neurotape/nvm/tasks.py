@@ -35,7 +35,7 @@ def all_lists(symbols: int, length: int, *, repeats: bool = True) -> Iterable[Se
 
 
 @dataclass(frozen=True)
-class Task(ABC):
+class NvmTask(ABC):
     """To add a task, subclass this and list it in `TASKS`. Its docstring describes it to users."""
 
     length: int
@@ -60,7 +60,7 @@ class Task(ABC):
 
 
 @final
-class Swap(Task):
+class Swap(NvmTask):
     """Two different symbols, in the other order."""
 
     usual = (2, 9, False)
@@ -77,7 +77,7 @@ class Swap(Task):
 
 
 @final
-class Echo(Task):
+class Echo(NvmTask):
     """The one symbol among paddings (typed as 0), once the input has ended."""
 
     usual = (3, 9, True)
@@ -94,7 +94,7 @@ class Echo(Task):
 
 
 @final
-class Max(Task):
+class Max(NvmTask):
     """The largest symbol."""
 
     usual = (5, 9, True)
@@ -107,7 +107,7 @@ class Max(Task):
 
 
 @final
-class Filter(Task):
+class Filter(NvmTask):
     """The symbols above 4, in their order."""
 
     usual = (5, 9, True)
@@ -120,7 +120,7 @@ class Filter(Task):
 
 
 @final
-class Recall(Task):
+class Recall(NvmTask):
     """Key, value, key, value, key: the last key's value. Keys are 1 to 5, values 6 to 9."""
 
     usual = (5, 9, False)
@@ -148,7 +148,7 @@ class Recall(Task):
         return Frame(closed=True, first_scored=self.length, ticks=self.length + 3)
 
 
-class TapeTask(Task):
+class TapeTask(NvmTask):
     """The answer starts as the last symbol arrives, and has one tick to spare."""
 
     usual = (4, 4, True)
@@ -174,6 +174,6 @@ class Sort(TapeTask):
         return sorted(items)
 
 
-TASKS: dict[str, type[Task]] = {
+TASKS: dict[str, type[NvmTask]] = {
     task.__name__.lower(): task for task in (Swap, Echo, Max, Filter, Recall, Reverse, Sort)
 }

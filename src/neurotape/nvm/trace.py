@@ -58,7 +58,7 @@ def record(
 
     steps = (jnp.arange(len(choices[0])), choices)
     recorded = jax.jit(lambda: jax.lax.scan(tick, engine.start(episode), steps)[1])()
-    (values, tables, outputs, halts), chosen, own = jax.tree.map(
+    (values, tables, outputs, halts), chosen, played = jax.tree.map(
         lambda array: array[..., 0].tolist(), jax.device_get((recorded, choices, episode))
     )
 
@@ -67,25 +67,25 @@ def record(
             return "".join(alphabet.decode([value]))
         return names[layer][value] if layer in names else str(value)
 
-    fed, ticks = [word(OUTPUT, value) for value in own.inputs[: own.length]], []
-    for time in range(min(own.ticks, len(outputs))):
-        held = {layer.name: each[time] for layer, each in zip(machine.layers, values, strict=True)}
+    fed, ticks = [word(OUTPUT, value) for value in played.inputs[: played.length]], []
+    for time in range(min(played.ticks, len(outputs))):
+        held = {layer.name: row[time] for layer, row in zip(machine.layers, values, strict=True)}
         tapes = (
             {"input": Tape(fed, [held[h.address] for h in machine.heads])} if machine.heads else {}
         )
         for pathway, table in zip(plastic, tables, strict=True):
-            size = layout.size(pathway.source, cells=own.length)
+            size = layout.size(pathway.source, cells=played.length)
             cells = [word(pathway.target, value) for value in table[time][:size]]
             tapes[f"memory at {pathway.source}"] = Tape(cells, [held[pathway.source]])
         gates = dict(
             _gate_words(word, gate, choice[time])
             for gate, choice in zip(machine.gates, chosen, strict=True)
         )
-        emitted = word(OUTPUT, outputs[time]) if time >= own.first_scored else ""
+        emitted = word(OUTPUT, outputs[time]) if time >= played.first_scored else ""
         ticks.append(Tick({name: word(name, v) for name, v in held.items()}, gates, tapes, emitted))
         if halts[time]:
             break
-    return Trace(alphabet.decode(own.inputs), alphabet.decode(own.targets), ticks)
+    return Trace(alphabet.decode(played.inputs), alphabet.decode(played.targets), ticks)
 
 
 def _gate_words(word: Callable[[str, int], str], gate: Gate, choice: int) -> tuple[str, str]:

@@ -186,13 +186,13 @@ def sweep_svg(sweep: Sweep, results: Results) -> Figure:
         scores[run.name] = np.array(run.values(results.measure)) > results.threshold
     for index, (label, points) in enumerate(sweep.lines.items()):
         places, wins = [x for x, _ in points], [scores[name] for _, name in points]
-        low, high = np.transpose([share_interval(own.sum(), len(own)) for own in wins])
+        low, high = np.transpose([share_interval(won.sum(), len(won)) for won in wins])
         style = {
             "color": colour(index),
             "marker": "os^v"[index % 4],
             "linestyle": ["-", "--"][index % 2],
         }
-        axes.plot(places, [own.mean() for own in wins], label=label, **style)  # type: ignore[arg-type]
+        axes.plot(places, [won.mean() for won in wins], label=label, **style)  # type: ignore[arg-type]
         axes.fill_between(places, low, high, color=colour(index), alpha=0.12, linewidth=0)
     axes.set(xlabel=sweep.axis, ylabel="share of trials that succeed", ylim=(-0.03, 1.03))
     axes.set_xscale("log" if sweep.logarithmic else "linear")

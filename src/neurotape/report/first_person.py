@@ -33,8 +33,8 @@ def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
         noted["saliency"] = probes.saliency(agent, now.agent, now.timestep)
         if isinstance(agent, Merlin):
             decode = agent.predictor.decoder.images[0]
-            for name, own in (("prior", activations.prior), ("posterior", activations.posterior)):
-                noted[name] = 255 * jax.nn.sigmoid(decode(own.mean)[:3]).transpose(1, 2, 0)
+            for name, z in (("prior", activations.prior), ("posterior", activations.posterior)):
+                noted[name] = 255 * jax.nn.sigmoid(decode(z.mean)[:3]).transpose(1, 2, 0)
         return noted
 
     moments = record(agent, world, jax.random.key(0), note)
@@ -130,10 +130,10 @@ def _saliency_svg(moments: Moment) -> Figure:
 
 def trip_lengths(rewards: np.ndarray | Array) -> np.ndarray:
     """The mean steps of each trip, as far as nine episodes in ten get."""
-    arrivals = [np.flatnonzero(own) for own in np.asarray(rewards)]
+    arrivals = [np.flatnonzero(episode) for episode in np.asarray(rewards)]
     count = min(int(np.quantile(list(map(len, arrivals)), 0.1)), _MOST_TRIPS)
     return np.mean(
-        [np.diff(own[:count], prepend=-2) - 1 for own in arrivals if len(own) >= count], 0
+        [np.diff(times[:count], prepend=-2) - 1 for times in arrivals if len(times) >= count], 0
     )
 
 
@@ -146,11 +146,13 @@ def _trips_svg(agent: Agent, world: FirstPerson) -> Figure:
         rollout, window = collector.collect(agent, rollout, seed, 1.0)
         windows.append(window.steps.reward)
     rewards = {"agent": np.hstack(windows)[:, : world.longest]}
-    rewards |= {name: scripted_rewards(world, own, key, _EPISODES) for name, own in SCRIPTS.items()}
+    rewards |= {
+        name: scripted_rewards(world, script, key, _EPISODES) for name, script in SCRIPTS.items()
+    }
     figure = Figure(figsize=(7, 2.8), layout="constrained")
     axes = figure.subplots()
-    for index, (name, own) in enumerate(rewards.items()):
-        steps = trip_lengths(own)
+    for index, (name, earned) in enumerate(rewards.items()):
+        steps = trip_lengths(earned)
         axes.plot(np.arange(len(steps)) + 1, steps, "o-", color=colour(index), label=name, ms=3)
     axes.set(xlabel="trip", ylabel="steps to the goal", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -22,14 +22,14 @@ def _layers(result: Result, activity: np.ndarray) -> dict[str, np.ndarray]:
     registers = activity[:, places["registers"]]
     for index, name in enumerate(result.names[:_REGISTERS]):
         layers[f"register {name[:20]}"] = registers[:, index * width : (index + 1) * width]
-    return {name: own[:, :_NEURONS] for name, own in layers.items()}
+    return {name: activity[:, :_NEURONS] for name, activity in layers.items()}
 
 
 @as_svg
 def _ticks_svg(result: Result, log: Log) -> Figure:
     activity, gates = map(np.asarray, log)
     layers, names = _layers(result, activity), [name for group in GATES for name in group]
-    widths = [4.4 * len(names), *(own.shape[1] + 2 for own in layers.values())]
+    widths = [4.4 * len(names), *(layer.shape[1] + 2 for layer in layers.values())]
     figure = Figure(figsize=(14, 2 + 0.075 * len(gates)), layout="constrained")
     left, *panels = figure.subplots(1, len(widths), sharey=True, width_ratios=widths)
     figure.get_layout_engine().set(w_pad=0.01, wspace=0)  # type: ignore[union-attr,call-arg]

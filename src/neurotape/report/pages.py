@@ -96,7 +96,7 @@ def _of_runs(
         else f"{len(runs)} runs compared"
     )
     return Results(title, gathered), [
-        _details(*own, graph, clips) for own in zip(runs, gathered, strict=True)
+        _details(*pair, graph, clips) for pair in zip(runs, gathered, strict=True)
     ]
 
 

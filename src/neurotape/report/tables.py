@@ -85,7 +85,7 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
         name: curve[-1]["size"] for name, curve in run.trials[0].get("by_size", {}).items() if curve
     }
     row["at the largest size"] = "; ".join(
-        f"{name} {size}: {fmean(own[name][-1]['score'] for own in run.values('by_size')):.3f}"
+        f"{name} {size}: {fmean(trial[name][-1]['score'] for trial in run.values('by_size')):.3f}"
         for name, size in ends.items()
     )
     if tasks := run.trials[0].get("tasks"):

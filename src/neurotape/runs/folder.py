@@ -39,7 +39,7 @@ def is_taken(path: Path) -> bool:
     """Whether it holds anything but what a kill during its creation would leave."""
     if not path.is_dir():
         return path.exists()
-    names = {own.name for own in path.iterdir() if not own.match(".*.partial")}
+    names = {entry.name for entry in path.iterdir() if not entry.match(".*.partial")}
     return bool(names - {LOCK, "task.json"} if LOCK in names else names)
 
 
@@ -237,8 +237,8 @@ class TrialFolder:
     ) -> None:
         """Metrics go first: if the checkpoint lags after a kill, its steps are simply redone."""
         if rows:
-            kept = [row for row in self.metrics() if row["step"] < rows[0]["step"]]
-            lines = "".join(json.dumps(row) + "\n" for row in kept + rows)
+            earlier = [row for row in self.metrics() if row["step"] < rows[0]["step"]]
+            lines = "".join(json.dumps(row) + "\n" for row in earlier + rows)
             write_atomically(self.path / "metrics.jsonl", lines)
         if best:
             write_atomically(self.path / "best.safetensors", best)

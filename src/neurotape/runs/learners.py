@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # it imports JAX
     from neurotape.runs.learner import Learner
 
 _MOST_KEPT = 8
-_kept: list[tuple[tuple[Build, str], "Learner[Any]"]] = []  # the least recently used first
+_cached: list[tuple[tuple[Build, str], "Learner[Any]"]] = []  # the least recently used first
 _lock = threading.Lock()
 
 
@@ -22,8 +22,8 @@ def borrowed(build: Build, spec: Spec) -> Iterator["Learner[Any]"]:
     """One learner serves every seed and slice of a run, but only one caller at a time."""
     text = json.dumps(spec.stored() | {"seeds": [], "code": spec.code.identity})
     with _lock:
-        places = [place for place, (key, _) in enumerate(_kept) if key == (build, text)]
-        learner = _kept.pop(places[-1])[1] if places else None
+        places = [place for place, (key, _) in enumerate(_cached) if key == (build, text)]
+        learner = _cached.pop(places[-1])[1] if places else None
     learner = learner or build(replace(spec, seeds=()))
     try:
         yield learner
@@ -31,14 +31,14 @@ def borrowed(build: Build, spec: Spec) -> Iterator["Learner[Any]"]:
         _close(learner)  # its environments may be anywhere in a step
         raise
     with _lock:
-        _kept.append(((build, text), learner))
+        _cached.append(((build, text), learner))
     close_learners(keep=_MOST_KEPT)
 
 
 def close_learners(keep: int = 0) -> None:
     with ExitStack() as stack, _lock:
-        while len(_kept) > keep:
-            stack.callback(_close, _kept.pop(0)[1])
+        while len(_cached) > keep:
+            stack.callback(_close, _cached.pop(0)[1])
 
 
 def _close(learner: "Learner[Any]") -> None:

@@ -51,7 +51,7 @@ class Processes(Executor):
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         with self._lock:
-            free = next((own for own, job in self._latest.items() if _left_free(job)), None)
+            free = next((pool for pool, job in self._latest.items() if _left_free(job)), None)
             process = free or loky.ProcessPoolExecutor(
                 1, initializer=_start, initargs=(os.getpid(),), env=self._variables
             )

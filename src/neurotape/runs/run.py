@@ -89,7 +89,7 @@ class Run(ABC):
         (reply,) = self.replies([items], **options)
         if (answer := reply.symbols) is None:
             raise NoAnswerError(reply.doubt)
-        numeric = not isinstance(items, str) and not any(isinstance(each, str) for each in items)
+        numeric = not isinstance(items, str) and not any(isinstance(item, str) for item in items)
         return [
             int(word) if numeric and word.removeprefix("-").isdecimal() else word for word in answer
         ]

@@ -89,8 +89,8 @@ class TrainedRun(Run):
         return self.summary(trials)
 
     def _replies(self, inputs: Iterable[Input], **options: Any) -> Iterator[Reply]:
-        for own in self._answers(inputs, **options):
-            yield own if isinstance(own, Reply) else Reply(own, self.separator.join(own))
+        for got in self._answers(inputs, **options):
+            yield (got if isinstance(got, Reply) else Reply(got, self.separator.join(got)))
 
     @abstractmethod
     def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str] | Reply]:

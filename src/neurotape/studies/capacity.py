@@ -49,7 +49,7 @@ def _overwriting(writes: int, seed: int) -> Case:
 
 def _sweeps(quick: bool) -> dict[tuple[str, str], dict[str, dict[float, Trial]]]:
     """By title and axis, then line, then point."""
-    neurons, noises, writes = (own[:: 3 if quick else 1] for own in (_NEURONS, _NOISE, _WRITES))
+    neurons, noises, writes = (axis[:: 3 if quick else 1] for axis in (_NEURONS, _NOISE, _WRITES))
     return {
         ("Random codes, as layers shrink", "neurons in a layer"): {
             "random": {n: (_long_case, {"random_neurons": n}) for n in neurons}

@@ -16,7 +16,7 @@ from neurotape.runs.spec import Spec
 from neurotape.studies import capacity
 from neurotape.studies.results import Figure
 
-MAX_CELLS = 1000
+MAX_POINTS = 1000
 
 
 class Definition(msgspec.Struct, forbid_unknown_fields=True):
@@ -39,7 +39,7 @@ class Definition(msgspec.Struct, forbid_unknown_fields=True):
             raise unknown("measure", self.measure, measures)
 
 
-class Cell(msgspec.Struct):
+class GridPoint(msgspec.Struct):
     """One point of the grid."""
 
     name: str
@@ -82,11 +82,11 @@ def _points(
 
 def plan_runs(
     definition: Definition, overrides: dict[str, Any], path: Path
-) -> list[tuple[Cell, Spec]]:
-    points = list(itertools.islice(_points(definition, overrides), MAX_CELLS + 1))
-    if not 1 <= len(points) <= MAX_CELLS:
-        raise UserError(f"{path.name} must have 1 to {MAX_CELLS} runs; change its lists")
-    planned: dict[str, tuple[Cell, Spec]] = {}
+) -> list[tuple[GridPoint, Spec]]:
+    points = list(itertools.islice(_points(definition, overrides), MAX_POINTS + 1))
+    if not 1 <= len(points) <= MAX_POINTS:
+        raise UserError(f"{path.name} must have 1 to {MAX_POINTS} runs; change its lists")
+    planned: dict[str, tuple[GridPoint, Spec]] = {}
     for number, (values, varied) in enumerate(points, start=1):
         values = {"seed": definition.seed, "trials": definition.trials} | values
         labels = [f"{key}={value}" for key, value in varied.items() if key != "published"]
@@ -108,11 +108,11 @@ def plan_runs(
         except UserError as error:
             raise UserError(f"{path.name}, run {name!r}: {error}") from None
         slug = re.sub(r"[^\w.+=]+", "-", name, flags=re.ASCII).strip("-.").lower()[:80]
-        planned[name] = (Cell(name, f"{number:02}-{slug}", published), spec)
+        planned[name] = (GridPoint(name, f"{number:02}-{slug}", published), spec)
     for figure in definition.figure:
         for name in figure.runs:
             if name not in planned:
                 raise unknown(f"run in the figure {figure.title!r}:", name, planned)
-            if figure.against and figure.against not in (own := planned[name][1].settings):
-                raise unknown(f"setting in the figure {figure.title!r}:", figure.against, own)
+            if figure.against and figure.against not in (settings := planned[name][1].settings):
+                raise unknown(f"setting in the figure {figure.title!r}:", figure.against, settings)
     return list(planned.values())

@@ -18,7 +18,7 @@ from neurotape.runs.seeds import trial_seeds
 from neurotape.runs.spec import Spec
 from neurotape.runs.training import train_runs
 from neurotape.studies import capacity
-from neurotape.studies.plan import Cell, plan_runs, read_study
+from neurotape.studies.plan import GridPoint, plan_runs, read_study
 from neurotape.studies.results import Results, gather
 from neurotape.user_code import UserCode
 
@@ -32,7 +32,7 @@ class Record(msgspec.Struct, omit_defaults=True):
 
     format: int
     heading: Results  # with no runs in it
-    cells: Annotated[list[Cell], msgspec.Meta(min_length=1)]
+    cells: Annotated[list[GridPoint], msgspec.Meta(min_length=1)]
     # The first files of the runs that are yet to be made, by folder.
     pending: dict[str, dict[str, str]] = {}
 
@@ -62,16 +62,16 @@ class Study:
         record = self.record()
         if record.pending:
             raise UserError(f"the study has not begun; first run: neurotape resume {self.path}")
-        runs = [gather(cell.name, self._run(cell), cell.published) for cell in record.cells]
+        runs = [gather(point.name, self._run(point), point.published) for point in record.cells]
         return msgspec.structs.replace(record.heading, runs=runs)
 
-    def _run(self, cell: Cell) -> RunFolder:
-        if not (self.path / cell.folder / "run.json").is_file():
+    def _run(self, point: GridPoint) -> RunFolder:
+        if not (self.path / point.folder / "run.json").is_file():
             raise UserError(
-                f"{self.path} lacks its run {cell.folder}; restore it, or give the study's "
+                f"{self.path} lacks its run {point.folder}; restore it, or give the study's "
                 "neurotape reproduce command again"
             )
-        return RunFolder(self.path / cell.folder, UserCode(folder=self.path))
+        return RunFolder(self.path / point.folder, UserCode(folder=self.path))
 
     def finish(self, execution: Execution) -> None:
         if not (self.path / "study.json").exists():
@@ -84,13 +84,13 @@ class Study:
         """The caller holds the folder."""
         record = self.record()
         if record.pending:
-            for cell in record.cells:
-                path = self.path / cell.folder
-                if cell.folder in record.pending and not (path / "run.json").exists():
-                    files = {name: record.pending[cell.folder].get(name, "") for name in _FILES}
+            for point in record.cells:
+                path = self.path / point.folder
+                if point.folder in record.pending and not (path / "run.json").exists():
+                    files = {name: record.pending[point.folder].get(name, "") for name in _FILES}
                     RunFolder.start(files, claim_folder(path, ""))
             self._write(msgspec.structs.replace(record, pending={}))
-        runs = [self._run(cell) for cell in record.cells]
+        runs = [self._run(point) for point in record.cells]
         train_runs(runs, build_learner, execution, record.heading.title, self.path)
         write_atomically(self.path / "results.json", msgspec.json.encode(self.results()) + b"\n")
 
@@ -111,13 +111,13 @@ def reproduce(
         return _capacity(
             Path(out or Path("runs", f"{study}" + "-quick" * quick)), quick, seed, trials, how
         )
-    path, own = read_study(study)
-    overrides = {"trials": min(own.trials, _QUICK_TRIALS)} | own.quick if quick else {}
+    path, file = read_study(study)
+    overrides = {"trials": min(file.trials, _QUICK_TRIALS)} | file.quick if quick else {}
     overrides |= {name: n for name, n in (("seed", seed), ("trials", trials)) if n is not None}
-    planned = plan_runs(own, overrides, path)
-    title = (own.title or path.stem) + " (quick version)" * quick
-    heading = Results(title, [], own.about, own.measure, own.threshold, own.figure)
-    record = Record(_FORMAT, heading, [cell for cell, _ in planned])
+    planned = plan_runs(file, overrides, path)
+    title = (file.title or path.stem) + " (quick version)" * quick
+    heading = Results(title, [], file.about, file.measure, file.threshold, file.figure)
+    record = Record(_FORMAT, heading, [point for point, _ in planned])
     started = Study(Path(out or Path("runs", path.stem + "-quick" * quick)))
     if not (started.path / "study.json").exists():
         if is_taken(started.path):
@@ -143,28 +143,28 @@ def _capacity(
         with exclusive(path):
             results = capacity.measure(seeds, quick, lambda line: say(line, quiet=how.quiet))
             write_atomically(path / "results.json", msgspec.json.encode(results) + b"\n")
-    kept = study.results() if Study.is_at(path) else Results("", [])
-    if kept.title != capacity.title(quick) or kept.runs[0].values("seed") != list(seeds):
+    saved = study.results() if Study.is_at(path) else Results("", [])
+    if saved.title != capacity.title(quick) or saved.runs[0].values("seed") != list(seeds):
         raise UserError(f"{path} already holds something else; choose another --out")
     return study
 
 
-def _plan(study: Study, record: Record, planned: list[tuple[Cell, Spec]]) -> None:
+def _plan(study: Study, record: Record, planned: list[tuple[GridPoint, Spec]]) -> None:
     """Record the study and its missing runs in one write. Those it has are never overwritten."""
     path = study.path
     taken = UserError(
         f"{path} already holds something else; choose another --out, or: neurotape resume {path}"
     )
     if (path / "study.json").exists():
-        before = {cell.folder for cell in study.record().cells}
-        if not before <= {cell.folder for cell in record.cells}:
+        before = {point.folder for point in study.record().cells}
+        if not before <= {point.folder for point in record.cells}:
             raise taken
     elif is_taken(path):
         raise taken
     pending = {}
-    for cell, spec in planned:
-        if not (path / cell.folder / "run.json").exists():
-            pending[cell.folder] = first_files(spec)
-        elif RunFolder(path / cell.folder).spec != spec:
+    for point, spec in planned:
+        if not (path / point.folder / "run.json").exists():
+            pending[point.folder] = first_files(spec)
+        elif RunFolder(path / point.folder).spec != spec:
             raise taken
     study._write(msgspec.structs.replace(record, pending=pending))

@@ -88,7 +88,7 @@ def check_spaces(source: Source, environment: Any, trained: Layout) -> None:
     )
 
 
-class Moment(NamedTuple):
+class Transition(NamedTuple):
     """What an action led to. The first of an episode has no action."""
 
     action: Any
@@ -100,7 +100,7 @@ class Moment(NamedTuple):
 
 def play(
     environment: Environment, layout: Layout, player: Any, seed: int, longest: int
-) -> Iterator[Moment]:
+) -> Iterator[Transition]:
     """One episode of a `Player`."""
     player.reset()
     action, reward, terminated, truncated = None, 0.0, False, False
@@ -109,7 +109,7 @@ def play(
         ended = terminated or truncated or time == longest
         apart = layout.mask in ("info", "method") and not ended
         mask = layout.allowed(environment.mask(layout.mask)) if apart else None
-        yield Moment(action, observation, reward, terminated, mask)
+        yield Transition(action, observation, reward, terminated, mask)
         if ended:
             return
         action = player.act(observation, reward, mask)
@@ -140,7 +140,7 @@ class Environments:
     ) -> None:
         source.resolved()  # so that missing code is named before any work
         self.source, self.layout, self._count, self._longest = source, layout, count, longest
-        self._each: list[Environment] = []
+        self._copies: list[Environment] = []
         self._progress: Progress | None = None
         self._latest: list[Any] = [None] * count
         self._masks: list[Any] = [None] * count if layout.mask in ("info", "method") else []
@@ -152,9 +152,9 @@ class Environments:
         self.close()
 
     def close(self) -> None:
-        each, self._each, self._progress = self._each, [], None
+        environments, self._copies, self._progress = self._copies, [], None
         with ExitStack() as stack:
-            for environment in each:
+            for environment in environments:
                 stack.push(environment)
 
     @contextmanager
@@ -198,9 +198,9 @@ class Environments:
         One that ends early this time starts again, with a length of 0.
         """
         with self._guarded():
-            if not self._each:
-                self._each.extend(make(self.source) for _ in range(self._count))
-                check_spaces(self.source, self._each[0], self.layout)
+            if not self._copies:
+                self._copies.extend(make(self.source) for _ in range(self._count))
+                check_spaces(self.source, self._copies[0], self.layout)
             if not (self._progress and all(map(np.array_equal, progress, self._so_far()))):
                 self._progress, replayed = None, Progress(*map(np.array, progress))
                 lost = [index for index in range(self._count) if not self._replay(index, replayed)]
@@ -220,13 +220,13 @@ class Environments:
     def _note(self, index: int, observation: Any, ended: bool) -> None:
         self._latest[index] = observation
         if self._masks:
-            self._masks[index] = None if ended else self._each[index].mask(self.layout.mask)
+            self._masks[index] = None if ended else self._copies[index].mask(self.layout.mask)
 
     def _reset(self, index: int, seed: int) -> None:
-        self._note(index, self._each[index].reset(seed=seed)[0], False)
+        self._note(index, self._copies[index].reset(seed=seed)[0], False)
 
     def _step(self, index: int, action: Any) -> tuple[float, bool, bool]:
-        observation, reward, terminated, truncated, _ = self._each[index].step(action)
+        observation, reward, terminated, truncated, _ = self._copies[index].step(action)
         self._note(index, observation, terminated or truncated)
         return reward, terminated, truncated
 

@@ -47,7 +47,7 @@ class Part:
     length: int = 0  # of a text, in words
 
     def __post_init__(self) -> None:
-        if len(self.centre) != len(self.spread) or not all(own > 0 for own in self.spread):
+        if len(self.centre) != len(self.spread) or not all(scale > 0 for scale in self.spread):
             raise ValueError("each centre needs a spread above zero")
 
     @property

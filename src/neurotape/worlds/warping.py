@@ -33,5 +33,5 @@ def _neighbours(
     pairs = image[:, :-1] | image[:, 1:] << 8
     packed = (pairs[:-1] | pairs[1:] << 16).ravel()
     places = (row * pairs.shape[1] + column).astype(jnp.uint32).reshape(2 - row.size % 2, -1)
-    words = jax.lax.map(lambda own: packed.at[own].get(mode="promise_in_bounds"), places)
+    words = jax.lax.map(lambda at: packed.at[at].get(mode="promise_in_bounds"), places)
     return [(words >> 8 * n & 255).astype(int).astype(float).reshape(row.shape) for n in range(4)]

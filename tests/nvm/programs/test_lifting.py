@@ -16,7 +16,7 @@ from neurotape.nvm.programs.listing import listing
 from neurotape.nvm.programs.search.reward.ladder import ladder
 
 ALPHABET = Alphabet(("#", "input", "null"))
-MACHINES = {rung.machine: rung.name for rung in ladder([([1, 2], [3]), ([2, 1, 1], [3])], 4)}
+MACHINES = {c.machine: c.name for c in ladder([([1, 2], [3]), ([2, 1, 1], [3])], 4)}
 
 
 def random_table(machine, rng):

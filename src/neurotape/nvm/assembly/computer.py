@@ -14,7 +14,7 @@ from neurotape.errors import NoAnswerError, UserError
 from neurotape.jax_settings import methods_with_jax_settings
 from neurotape.nvm.assembly import convention
 from neurotape.nvm.assembly.language import MOST, Line, registers_in, symbol_of
-from neurotape.nvm.assembly.machine import Execution, NeuralMachine
+from neurotape.nvm.assembly.machine import NeuralMachine, NeuralRun
 from neurotape.nvm.assembly.outcome import FAULTS, Limits, Step
 from neurotape.nvm.assembly.wiring import Sizes
 from neurotape.options import NonNegative
@@ -35,7 +35,7 @@ class Result:
     names: tuple[str, ...]
     lines: tuple[Line, ...]
     sizes: Sizes
-    execution: Execution
+    execution: NeuralRun
     cells: convention.Cells
     source: str  # of the program that was started
 
@@ -72,7 +72,9 @@ class Result:
         ]
 
     def _registers(self, step: Step) -> dict[str, str]:
-        return {name: own or "null" for name, own in zip(self.names, step.registers, strict=True)}
+        return {
+            name: symbol or "null" for name, symbol in zip(self.names, step.registers, strict=True)
+        }
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints, besides any trace."""
@@ -143,8 +145,8 @@ class Computer:
         """One that holds these files. By default its registers are those that they use as such."""
         sources = {str(file): read_text(Path(file)) for file in files}
         if registers is None:
-            named = {*more_registers, *(n for own in sources.values() for n in registers_in(own))}
-            used = (name for own in sources.values() for name in registers_in(own, named))
+            named = {*more_registers, *(n for text in sources.values() for n in registers_in(text))}
+            used = (name for text in sources.values() for name in registers_in(text, named))
             registers = list(dict.fromkeys(used))
         computer = Computer(registers, **settings)
         computer.assemble(sources)
@@ -166,10 +168,10 @@ class Computer:
         stored, bound = (
             [
                 (int(at), name, symbol_of(str(word)))
-                for at, row in (own or {}).items()
+                for at, row in (table or {}).items()
                 for name, word in row.items()
             ]
-            for own in (cells, bindings)
+            for table in (cells, bindings)
         )
         self._machine.preload(
             {(at, name): symbol for at, name, symbol in stored},

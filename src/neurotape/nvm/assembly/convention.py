@@ -49,19 +49,19 @@ def notation_of(source: str) -> Notation | None:
     return cast(Notation, " ".join(words))
 
 
-def input_symbols(given: str | Iterable[object], source: str) -> list[str]:
+def input_symbols(items: str | Iterable[object], source: str) -> list[str]:
     """The symbols of an input, if the source's directives allow it."""
     declared = _directive("alphabet", source)
     known = [_OTHERS] if declared is None else declared
     alphabet = Alphabet(tuple(symbol_of(word) for word in known if word != _OTHERS))
-    if not isinstance(given, str):
-        symbols = list(map(str, given))
+    if not isinstance(items, str):
+        symbols = list(map(str, items))
     elif notation := notation_of(source):
-        symbols = list(read(given, notation))
+        symbols = list(read(items, notation))
     else:  # words; or the characters of one word, if the alphabet is all single characters
-        symbols = alphabet.split(given)
+        symbols = alphabet.split(items)
         if _OTHERS in known and not set(symbols) <= set(alphabet.symbols):
-            symbols = unicodedata.normalize("NFC", given).split()
+            symbols = unicodedata.normalize("NFC", items).split()
     for symbol in symbols:
         if not symbol or (_OTHERS not in known and symbol not in alphabet.symbols):
             takes = textwrap.shorten(" ".join(known), _MOST_SHOWN, placeholder=" and more")
@@ -84,5 +84,5 @@ def input_cells(symbols: Sequence[str]) -> Cells:
 
 
 def output_in(cells: Cells) -> list[str]:
-    each = (cells.get((address, OUTPUT), NULL) for address in itertools.count())
-    return list(itertools.takewhile(lambda symbol: symbol != NULL, each))
+    symbols = (cells.get((address, OUTPUT), NULL) for address in itertools.count())
+    return list(itertools.takewhile(lambda symbol: symbol != NULL, symbols))

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from neurotape.nvm.assembly.interpreter import Interpreter
 from neurotape.nvm.assembly.language import NULL, OPERANDS, Library
-from neurotape.nvm.assembly.machine import Execution, NeuralMachine
-from neurotape.nvm.assembly.outcome import Limits, Outcome
+from neurotape.nvm.assembly.machine import NeuralMachine, NeuralRun
+from neurotape.nvm.assembly.outcome import Ending, Limits
 
 REGISTERS, LIMITS, INSTRUCTIONS = ("r0", "r1", "r2"), Limits(heap=8, stack=7), 100
 
@@ -19,13 +19,13 @@ class Case(NamedTuple):
     cells: dict[tuple[int, str], str]
     bindings: dict[tuple[str, str], int]
 
-    def interpreted(self) -> tuple[Outcome, Interpreter]:
+    def interpreted(self) -> tuple[Ending, Interpreter]:
         library = Library(REGISTERS).extended({"case": self.source})
         interpreter = Interpreter(library, LIMITS)
         interpreter.cells, interpreter.bindings = dict(self.cells), dict(self.bindings)
         return interpreter.execute(0, {}, INSTRUCTIONS), interpreter
 
-    def executed(self, **options: Any) -> tuple[Execution, NeuralMachine]:
+    def executed(self, **options: Any) -> tuple[NeuralRun, NeuralMachine]:
         machine = NeuralMachine(REGISTERS, LIMITS, **options)
         machine.assemble({"case": self.source})
         machine.preload(self.cells, self.bindings)
@@ -44,12 +44,14 @@ def generate(rng: random.Random) -> Case:
         lines.append(" ".join([label, opcode, *operands]))
     symbols, places = [NULL, *_SYMBOLS[1:], *labels[-2:]], range(LIMITS.heap)
     cells = {(at, name): rng.choice(symbols) for at in places for name in REGISTERS}
-    bindings = {(name, own): rng.choice(places) for name in REGISTERS for own in symbols}
-    kept: Any = ({k: v for k, v in own.items() if rng.random() < 0.95} for own in (cells, bindings))
-    return Case("\n".join(lines + ["exit"] * (rng.random() < 0.9)), *kept)
+    bindings = {(name, symbol): rng.choice(places) for name in REGISTERS for symbol in symbols}
+    tables: Any = (
+        {k: v for k, v in table.items() if rng.random() < 0.95} for table in (cells, bindings)
+    )
+    return Case("\n".join(lines + ["exit"] * (rng.random() < 0.9)), *tables)
 
 
-def agree(symbolic: Outcome, neural: Outcome) -> bool:
+def agree(symbolic: Ending, neural: Ending) -> bool:
     """After every instruction, and in how and where they stop."""
-    ends = [(own.fault, own.instructions, own.last.address) for own in (symbolic, neural)]
+    ends = [(end.fault, end.instructions, end.last.address) for end in (symbolic, neural)]
     return symbolic.steps == neural.steps and ends[0] == ends[1]

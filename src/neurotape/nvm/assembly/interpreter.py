@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from neurotape.nvm.assembly.language import NULL, Library, Line
-from neurotape.nvm.assembly.outcome import Limits, Outcome, Step
+from neurotape.nvm.assembly.outcome import Ending, Limits, Step
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -27,7 +27,7 @@ class Interpreter:
         self.bindings: dict[tuple[str, str], int] = {}  # by register and symbol
         self.pointers: dict[int, int] = {}
 
-    def execute(self, start: int, registers: Mapping[str, str], limit: int) -> Outcome:
+    def execute(self, start: int, registers: Mapping[str, str], limit: int) -> Ending:
         self.values = dict.fromkeys(self.library.registers, NULL) | dict(registers)
         self.flag, self.head, self.stack = False, 0, list[int | None]()
         self.next: int | None = start
@@ -41,8 +41,8 @@ class Interpreter:
                 self._do(self.library.lines[address])
                 steps.append(self._step(address))
         except _FaultError as fault:
-            return Outcome(self._step(address), count, str(fault), steps)
-        return Outcome(steps[-1], count, None, steps)
+            return Ending(self._step(address), count, str(fault), steps)
+        return Ending(steps[-1], count, None, steps)
 
     def _step(self, address: int) -> Step:
         return Step(address, tuple(self.values.values()), self.flag, self.head, len(self.stack))

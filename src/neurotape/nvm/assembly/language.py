@@ -98,17 +98,17 @@ def registers_in(source: str, named: Collection[str] = ()) -> list[str]:
 
 
 def _instruction(words: list[str], registers: Sequence[str]) -> tuple[str, tuple[Operand, ...]]:
-    name, *given = words
+    name, *arguments = words
     if name.lower() not in _FORMS:
-        if given and given[0].lower() in _FORMS:
+        if arguments and arguments[0].lower() in _FORMS:
             raise UserError(f"unknown instruction {name!r}; if it is a label, end it with a colon")
         raise unknown("instruction", name, OPERANDS)
     opcode, form = _FORMS[name.lower()]
-    if len(given) < len(form) or set(given[len(form) :]) - {"null"}:
+    if len(arguments) < len(form) or set(arguments[len(form) :]) - {"null"}:
         count = ["no operand", "one operand", "two operands"][len(form)]
-        raise UserError(f"{opcode} takes {count}, but has {len(given)}")
+        raise UserError(f"{opcode} takes {count}, but has {len(arguments)}")
     operands = []
-    for kind, word in zip(form, given, strict=False):
+    for kind, word in zip(form, arguments, strict=False):
         if kind == "r" and word not in registers:
             known = ", ".join(registers) or "none"
             raise UserError(f"{opcode} needs a register, and {word!r} is not one of them: {known}")
@@ -151,9 +151,9 @@ class Library:
 
     def _read(self, program: str, source: str, lines: list[Line], labels: dict[str, int]) -> None:
         waiting = dict[str, int]()  # labels with no instruction yet, and their line numbers
-        for number, own, words in _statements(source):
+        for number, line_labels, words in _statements(source):
             try:
-                for label in own:
+                for label in line_labels:
                     if label in self.registers or label == "null":
                         raise UserError(f"{label!r} is a register or null; rename the label")
                     if label in labels or label in waiting:
@@ -176,8 +176,8 @@ class Library:
 
     def following(self, address: int) -> int | None:
         """None at the end of a program."""
-        own, *after = self.lines[address : address + 2]
-        return address + 1 if after and after[0].program == own.program else None
+        line, *after = self.lines[address : address + 2]
+        return address + 1 if after and after[0].program == line.program else None
 
     def address_of(self, start: str | None) -> int:
         """Of a program or a label; by default, of the first program."""

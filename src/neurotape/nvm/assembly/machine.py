@@ -13,7 +13,7 @@ from neurotape.errors import UserError, unknown
 from neurotape.nvm.assembly import ticks
 from neurotape.nvm.assembly.language import MOST, NULL, Library, Line
 from neurotape.nvm.assembly.network import Network
-from neurotape.nvm.assembly.outcome import Limits, Outcome, Step
+from neurotape.nvm.assembly.outcome import Ending, Limits, Step
 from neurotape.nvm.assembly.sequencer import fixed_codes
 from neurotape.nvm.assembly.ticks import Dynamics, Log, Rule, State
 from neurotape.nvm.assembly.wiring import GATES, LEARNS, OPCODES, RECALLS
@@ -29,8 +29,8 @@ _STRETCH, _LOGGED = 4096, 256  # ticks in one compiled call, between which Ctrl-
 _END = 0  # the value of ip that holds no instruction; an address is one less than its value
 
 
-class Execution(NamedTuple):
-    outcome: Outcome
+class NeuralRun(NamedTuple):
+    outcome: Ending
     ticks: int
     log: Log | None  # of some ticks, if it was traced
     unlogged: int  # instructions before the log
@@ -60,14 +60,16 @@ class NeuralMachine:
         """Add programs, by name, to those that it holds."""
         library, network, held = self.library.extended(sources), self.network, self.library
         lines, labels = library.lines[len(held.lines) :], library.labels
-        literals = [own.word for line in lines for own in line.operands if not own.is_register]
+        literals = [
+            operand.word for line in lines for operand in line.operands if not operand.is_register
+        ]
         self._know([*literals, *labels])
         self._make_room("lines", len(library.lines) + 1)
         addresses, symbols = range(len(held.lines), len(library.lines)), network.codes("symbols")
         patterns = np.array([self._pattern(line, symbols) for line in lines], np.float32).T
-        network.store_patterns("instructions", [own + 1 for own in addresses], patterns)
-        after = {own + 1: library.following(own) for own in addresses}
-        network.store("next line", {own: _END if n is None else n + 1 for own, n in after.items()})
+        network.store_patterns("instructions", [at + 1 for at in addresses], patterns)
+        after = {at + 1: library.following(at) for at in addresses}
+        network.store("next line", {at: _END if n is None else n + 1 for at, n in after.items()})
         new = (label for label in labels if label not in held.labels)
         network.store("labels", {self._symbols[label]: labels[label] + 1 for label in new})
         self.library = library
@@ -114,7 +116,7 @@ class NeuralMachine:
     ) -> None:
         """Symbols by address and register; and addresses by register and symbol."""
         addresses = [0, *(address for address, _ in cells), *bindings.values()]
-        for address in (own for own in addresses if not 0 <= own < self.limits.heap):
+        for address in (at for at in addresses if not 0 <= at < self.limits.heap):
             raise UserError(
                 f"address {address:,} is not on the heap of {self.limits.heap:,}; see --heap"
             )
@@ -123,9 +125,11 @@ class NeuralMachine:
         self._know([*cells.values(), *(symbol for _, symbol in bindings)])
         self._lengthen("addresses", max(addresses) + 1)
         for name, index in registers.items():
-            stored = {at: self._symbols[own] for (at, of), own in cells.items() if of == name}
+            stored = {at: self._symbols[symbol] for (at, of), symbol in cells.items() if of == name}
             self.network.store("cells", stored, index)
-            bound = {self._symbols[own]: at for (of, own), at in bindings.items() if of == name}
+            bound = {
+                self._symbols[symbol]: at for (of, symbol), at in bindings.items() if of == name
+            }
             self.network.store("bindings", bound, index)
 
     def cells(self) -> dict[tuple[int, str], str]:
@@ -147,7 +151,7 @@ class NeuralMachine:
         *,
         traced: bool = False,
         unlogged: int = 0,
-    ) -> Execution:
+    ) -> NeuralRun:
         """If the heap or the stack overflows below its limit, it grows, and the run restarts."""
         values = {self._register(name): symbol for name, symbol in registers.items()}
         self._know(values.values())
@@ -166,8 +170,8 @@ class NeuralMachine:
         if not fault and (last.address < 0 or self.library.lines[last.address].opcode != "exit"):
             fault = "faded"
         steps += [last] * (traced and fault is None)
-        return Execution(
-            Outcome(last, int(state.instructions), fault, steps), int(state.ticks), log, unlogged
+        return NeuralRun(
+            Ending(last, int(state.instructions), fault, steps), int(state.ticks), log, unlogged
         )
 
     def initial_state(self, start: int, values: Mapping[int, str]) -> State:
@@ -183,7 +187,7 @@ class NeuralMachine:
         activity, zero = np.zeros(layers["sequencer"].stop, np.float32), np.int32(0)
         for name, pattern in patterns.items():
             activity[layers[name]] = pattern
-        plastic = {own.weights: network.weights[own.weights or ""] for own in LEARNS.values()}
+        plastic = {rule.weights: network.weights[rule.weights or ""] for rule in LEARNS.values()}
         gates = np.zeros(len(GATES), np.int32)
         return State(activity, gates, plastic, patterns["ip"], zero, zero, zero)  # type: ignore[arg-type]
 
@@ -191,7 +195,9 @@ class NeuralMachine:
         self, state: State, limit: int, traced: bool, unlogged: int
     ) -> tuple[State, list[Step], Log | None]:
         network, steps, logs = self.network, list[Step](), list[Log]()
-        fixed = {name: own for name, own in network.weights.items() if name not in state.plastic}
+        fixed = {
+            name: matrix for name, matrix in network.weights.items() if name not in state.plastic
+        }
         dynamics = Dynamics(network.sizes, self._rule, self._noise > 0)
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)
         lengths = (_LOGGED, _LOGGED) if traced else (_STRETCH, 0)
@@ -208,8 +214,10 @@ class NeuralMachine:
                     logs.append(jax.tree.map(itemgetter(slice(first, None)), log))
                 follow(log, seen)
             if not ticks.running(seen, limit):
-                kept: Any = [np.concatenate(parts)[:_LOGGED] for parts in zip(*logs, strict=True)]
-                return jax.device_get(state), steps, Log(*kept) if logs else None
+                columns: Any = [
+                    np.concatenate(parts)[:_LOGGED] for parts in zip(*logs, strict=True)
+                ]
+                return jax.device_get(state), steps, Log(*columns) if logs else None
 
     def _follower(self, ip: np.ndarray, steps: list[Step]) -> Callable[[Log, State], None]:
         """Adds a step to `steps` for each tick that a fetch follows."""

@@ -59,11 +59,11 @@ class Network:
             return
         self.sizes = old._replace(**{kind: self.neurons_for(kind, count)})
 
-        def origins(own: str) -> Int[np.ndarray, " neurons"]:
-            if own == "instruction":
+        def origins(layer_name: str) -> Int[np.ndarray, " neurons"]:
+            if layer_name == "instruction":
                 controls = old.layers()["literal"].start
                 return np.concatenate([np.arange(controls), controls + origins("symbols")])
-            return np.arange(self.sizes.neurons(own)) % old.neurons(own)
+            return np.arange(self.sizes.neurons(layer_name)) % old.neurons(layer_name)
 
         for name, (target, source) in WEIGHTS.items():
             repeated = self.weights[name][..., origins(target), :][..., origins(source)]
@@ -81,9 +81,9 @@ class Network:
             return
         # A source of zeros changes nothing, and lets more calls share compiled code.
         padding = (0, 0), (0, next_power_of_two(max(len(sources), _FEWEST_NEURONS)) - len(sources))
-        given = (
-            np.pad(own, padding) for own in (self.codes(WEIGHTS[name][1])[:, sources], targets)
+        padded = (
+            np.pad(array, padding) for array in (self.codes(WEIGHTS[name][1])[:, sources], targets)
         )
         weights, which = np.array(self.weights[name]), () if register is None else (register,)
-        weights[which] = _store_all(weights[which], *given)
+        weights[which] = _store_all(weights[which], *padded)
         self.weights[name] = weights

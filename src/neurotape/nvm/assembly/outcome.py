@@ -32,7 +32,7 @@ class Step(NamedTuple):
     depth: int
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     last: Step  # after a fault, only its address means anything
     instructions: int
     fault: str | None

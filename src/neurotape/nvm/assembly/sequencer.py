@@ -14,7 +14,7 @@ from neurotape.nvm.codec import RHO, hadamard_codes
 GROUP_NEURONS = max(map(len, GATES))
 
 _STATES = list(
-    dict.fromkeys(own[n:] for own in (FETCH, *ROUTINES.values()) for n in range(len(own)))
+    dict.fromkeys(ticks[n:] for ticks in (FETCH, *ROUTINES.values()) for n in range(len(ticks)))
 )
 
 

@@ -101,7 +101,7 @@ def _recall(
 
 def _learned(pathway: Pathway, dynamics: Dynamics, activity: Activity, weights: Array) -> Array:
     sizes = dynamics.sizes
-    source, target = (_held(sizes, activity, own)[:, None] for own in pathway[1::-1])
+    source, target = (_held(sizes, activity, layer)[:, None] for layer in pathway[1::-1])
     which = _which(sizes, activity, pathway)
     old = weights[which][..., None]
     if pathway.weights == "detector":  # it forgets all else, and turns the flag's bias to true
@@ -118,7 +118,7 @@ def learn(dynamics: Dynamics, state: State) -> Weights:
     for gate, pathway in enumerate(LEARNS.values(), start=1):
         name, passes = str(pathway.weights), (state.gates[1] == gate).astype(int)
         change = partial(_learned, pathway, dynamics, state.activity)
-        plastic[name] = jax.lax.fori_loop(0, passes, lambda _, own, f=change: f(own), plastic[name])
+        plastic[name] = jax.lax.fori_loop(0, passes, lambda _, w, f=change: f(w), plastic[name])
     return plastic
 
 
@@ -138,9 +138,9 @@ def recall_all(
     """The rest of a tick."""
     sizes, before, layers = dynamics.sizes, state.activity, dynamics.sizes.layers()
     recall, _, sequencing = state.gates
-    recalling = [partial(_recall, own, sizes) for own in (None, *RECALLS.values())]
+    recalling = [partial(_recall, pathway, sizes) for pathway in (None, *RECALLS.values())]
     net, silent = jax.lax.switch(recall, recalling, fixed, before)
-    gated = [(sequencing == n) * before[layers[own]] for n, own in enumerate(SEQUENCING.values())]
+    gated = [(sequencing == n) * before[layers[name]] for n, name in enumerate(SEQUENCING.values())]
     net = net.at[layers["sequencer"]].set(fixed["sequence"] @ jnp.concatenate(gated))
     if dynamics.noisy:
         uniform = noise.uniform(noise.derive(seed, state.ticks), net.shape)

@@ -29,7 +29,9 @@ def copied(functions: Iterable[Callable[..., object]]) -> Copied:
             origin = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
             found.imports.append(f"{origin}import {name}")
         else:
-            for used in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
+            for used in (
+                name_node.id for name_node in ast.walk(node) if isinstance(name_node, ast.Name)
+            ):
                 copy(module, used)
             (found.functions if isinstance(node, ast.FunctionDef) else found.constants).append(
                 source
@@ -57,5 +59,5 @@ def _names(node: ast.stmt) -> Iterator[str]:
     elif isinstance(node, ast.Import | ast.ImportFrom):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.Assign | ast.AnnAssign):
-        names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+        names = (child for child in ast.walk(node) if isinstance(child, ast.Name))
         yield from (name.id for name in names if isinstance(name.ctx, ast.Store))

@@ -51,7 +51,7 @@ class Steps(NamedTuple):
     running: Bool[Array, "ticks episodes"]
 
 
-class Execution(NamedTuple):
+class EngineRun(NamedTuple):
     steps: Steps
     halted: Bool[Array, " episodes"]
 
@@ -59,7 +59,7 @@ class Execution(NamedTuple):
         """None where the program did not halt."""
         emitted = (self.steps.outputs * self.steps.running).T
         pairs = zip(emitted, self.halted, strict=True)
-        return [own[own != PADDING].tolist() if halted else None for own, halted in pairs]
+        return [row[row != PADDING].tolist() if halted else None for row, halted in pairs]
 
 
 def step_limit(program: GateTable, length: Any) -> Any:
@@ -68,7 +68,7 @@ def step_limit(program: GateTable, length: Any) -> Any:
 
 
 def make_engine(layout: Layout, kind: str) -> Engine:
-    sizes = {each.name: layout.size(each.name) for each in layout.machine.layers}
+    sizes = {layer.name: layout.size(layer.name) for layer in layout.machine.layers}
     if kind == "symbolic":
         return SymbolicEngine(layout, {})
     codes = {
@@ -111,7 +111,7 @@ def execute(
     kind: str = "symbolic",
     limit: Any = None,
     costs: Sequence[int] | int = 1,
-) -> Execution:
+) -> EngineRun:
     """Run until every episode halts or reaches its step limit, of which each rule uses its cost."""
     engine, table = make_engine(program.layout, kind), rule_table(program, costs)
     limits = step_limit(program, episodes.length - 1) if limit is None else limit
@@ -123,7 +123,7 @@ def execute(
             state, steps = _stretch(engine, table, episodes, state)
             stretches.append(steps)
     steps = jax.tree.map(lambda *parts: np.concatenate(parts), *stretches)
-    return Execution(steps, np.asarray(state[1]))  # type: ignore[arg-type]
+    return EngineRun(steps, np.asarray(state[1]))  # type: ignore[arg-type]
 
 
 def answers(
@@ -153,8 +153,8 @@ def on_engine(
         groups.setdefault(frozenset(set(items) - known if counts else ()), []).append(place)
     found: dict[int, tuple[str, ...] | None] = {}
     for places in groups.values():
-        own = _on_one_machine(program, [inputs[place] for place in places], kind)
-        found.update(zip(places, own, strict=True))
+        results = _on_one_machine(program, [inputs[place] for place in places], kind)
+        found.update(zip(places, results, strict=True))
     return [found[place] for place in range(len(inputs))]
 
 
@@ -177,14 +177,14 @@ def trace(program: Program, items: Sequence[str], wanted: Sequence[str]) -> Trac
 
 def _machines(program: Program, inputs: Sequence[Sequence[str]]) -> Iterator[Lowered]:
     """With ever more symbols, since how far a program counts shows only as it runs."""
-    given = {symbol for items in inputs for symbol in items}
+    present = {symbol for items in inputs for symbol in items}
     if NEXT in changes_of(program):
-        program = msgspec.structs.replace(program, alphabet=tuple({*program.alphabet, *given}))
-    needed = given | named_symbols(program)
+        program = msgspec.structs.replace(program, alphabet=tuple({*program.alphabet, *present}))
+    needed = present | named_symbols(program)
     likely = len(needed) + max(len(needed), *map(len, inputs)) + 1
     size = min(next_power_of_two(max(likely, 32)), MAX_SYMBOLS + 1)
     while len(needed) < size <= MAX_SYMBOLS + 1:
-        held = reach(program, given, spare=size - 1 - len(needed))
+        held = reach(program, present, spare=size - 1 - len(needed))
         symbols = sorted(needed.union(*held.values()) - {BLANK}, key=rank)
         yield lower(program, Alphabet(tuple(symbols)))
         size *= 2
@@ -214,7 +214,7 @@ def _on_one_machine(
     return [answer for half in halves for answer in _on_one_machine(program, half, kind)]
 
 
-def _execute(lowered: Lowered, episodes: Episodes, kind: str) -> Execution:
+def _execute(lowered: Lowered, episodes: Episodes, kind: str) -> EngineRun:
     limits = [interpreter.step_limit(lowered.passes, int(cells) - 1) for cells in episodes.length]
     return execute(lowered.table, episodes, kind, limits, lowered.costs)
 

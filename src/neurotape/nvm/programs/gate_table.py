@@ -80,13 +80,13 @@ class GateTable:
         heads = tuple(head for head in old.heads if head.register in names)
         names |= {head.address for head in heads}
         idle = {old.incoming(name)[0] for name in names if old.incoming(name)}
-        kept = Machine(
+        narrowed = Machine(
             tuple(layer for layer in old.layers if layer.name in names),
             tuple(p for p in old.pathways if p in used | idle or p.target == STATE),
             senses,
             heads,
         )
-        machine = with_states(kept, max(len(self.states), 2))
+        machine = with_states(narrowed, max(len(self.states), 2))
 
         def translate(rule: GateRule) -> GateRule:
             opened = self.opened(rule.action)

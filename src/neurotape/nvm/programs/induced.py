@@ -95,7 +95,7 @@ class Induced(Run):
         return Solution(program, self.task.first.notation)
 
     def _finished(self) -> list[Row]:
-        return [own if "verdict" in own else self._of_format_1(own) for own in super()._finished()]
+        return [row if "verdict" in row else self._of_format_1(row) for row in super()._finished()]
 
     def _of_format_1(self, trial: Row) -> Row:
         """It had one method, and looked for no rivals."""
@@ -114,7 +114,7 @@ class Induced(Run):
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         summary = super().summary(trials)
-        best = next(own for own in summary["trials"] if own["seed"] == summary["best_seed"])
+        best = next(trial for trial in summary["trials"] if trial["seed"] == summary["best_seed"])
         counts = [name for name in scoring.Tally._fields if name in best]
         return summary | {name: best[name] for name in (*_OF_THE_BEST, *counts)}
 
@@ -137,16 +137,16 @@ class Induced(Run):
         if task not in (None, self.spec.task):
             raise UserError(f"this run knows only {self.spec.task}; leave out --task")
 
-        def symbols(items: Input) -> Symbols:
-            own = read(items, notation) if isinstance(items, str) else tuple(map(str, items))
-            scoring.check_length(len(own), kind)
-            if "" in own:
+        def symbols_of(items: Input) -> Symbols:
+            symbols = read(items, notation) if isinstance(items, str) else tuple(map(str, items))
+            scoring.check_length(len(symbols), kind)
+            if "" in symbols:
                 raise UserError("a symbol cannot be empty; leave it out of the list")
-            if own and rule and not rule.takes(own):
+            if symbols and rule and not rule.takes(symbols):
                 raise UserError(f"not an input of {self.spec.task}: {rule.__doc__}")
-            return own
+            return symbols
 
-        for batch in in_batches(map(symbols, inputs), _BATCH if kind == "neural" else 1):
+        for batch in in_batches(map(symbols_of, inputs), _BATCH if kind == "neural" else 1):
             answers = scoring.answers(self._answerer, batch, kind, guess=guess)
             for items, (output, doubt) in zip(batch, answers, strict=True):
                 if rule and not items and not rule.takes(items):
@@ -177,8 +177,8 @@ class Induced(Run):
                 suites = checking.suites(self.task.rule, fresh, longest or LONGEST_CHECK)
                 suites = [_sampled(suite) for suite in suites] if kind == "neural" else suites
             elif solution and trial["solved"] and kind == "neural":
-                own = self.task.readings(trial["seed"])[solution.notation]
-                suites = [Suite(scoring.LEARNED_FROM, [(e.input, e.output) for e in own])]
+                learned = self.task.readings(trial["seed"])[solution.notation]
+                suites = [Suite(scoring.LEARNED_FROM, [(e.input, e.output) for e in learned])]
             else:  # it has learned from every example, so its held-out score stands
                 trials.append(trial)
                 continue
@@ -209,11 +209,11 @@ class Induced(Run):
         examples = self.task.readings(self.best_seed)[self.solution.notation][:_BATCH]
         items, answer, _ = max(
             (
-                own
-                for own in examples
-                if self._answerer(own.input, guess=True).symbols == own.output
+                example
+                for example in examples
+                if self._answerer(example.input, guess=True).symbols == example.output
             ),
-            key=lambda own: (-abs(len(own.input) - 4), len(set(own.input)), len(own.output)),
+            key=lambda e: (-abs(len(e.input) - 4), len(set(e.input)), len(e.output)),
         )
         return trace(self.program, items, answer)
 

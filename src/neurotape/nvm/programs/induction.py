@@ -83,7 +83,7 @@ class _Trial:
         self.started = time.monotonic() - (self.history[-1]["seconds"] if self.history else 0)
         readings, workers = self.task.readings(seed), execution.workers
         self.induction = Induction(
-            {key: [(own.input, own.output) for own in each] for key, each in readings.items()},
+            {key: [(e.input, e.output) for e in examples] for key, examples in readings.items()},
             seed,
             deadline=self.started + self.task.settings.time_limit,
             cores=(os.cpu_count() if workers is None else workers) or 1,

@@ -39,7 +39,7 @@ def result_of(finding: Finding | None, task: InductionTask, seed: int) -> Row:
     if verdict == "approximate":
         result["exceptions"] = exceptions
     elif exceptions:
-        result["mistakes"] = sorted(exceptions, key=lambda own: len(own["input"]))[:MISTAKES_SHOWN]
+        result["mistakes"] = sorted(exceptions, key=lambda row: len(row["input"]))[:MISTAKES_SHOWN]
     if finding.question is not None and verdict == "tentative":
         answers = Answerer(solution).alternatives(finding.question)
         result["question"] = {

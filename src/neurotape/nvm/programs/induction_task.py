@@ -60,7 +60,9 @@ def plan(task: TaskLike, seeds: Sequence[int], chosen: Mapping[str, Any]) -> Spe
             raise UserError(
                 f"{name} has {len(examples)} different examples; give at least {_FEWEST_EXAMPLES}"
             )
-        readings = [own for own in readings if _longest(own.examples) <= MAX_EXAMPLE_LENGTH]
+        readings = [
+            reading for reading in readings if _longest(reading.examples) <= MAX_EXAMPLE_LENGTH
+        ]
         stored = msgspec.json.encode({"readings": readings}).decode()
         spec = Spec(MODEL, name, "default", tuple(seeds), asdict(settings), stored)
     if settings.method == "reward" and not InductionTask(spec).suits_reward:
@@ -142,7 +144,7 @@ class InductionTask:
         return short and len(self.first.examples) >= fewest and self.alphabet.size <= symbols + 1
 
     def describe(self) -> str:
-        read = describe_examples([len(own.input) for own in self.first.examples], self.alphabet)
+        read = describe_examples([len(e.input) for e in self.first.examples], self.alphabet)
         if self.rule:
             return f"{self.spec.task}: {read}."
         splits = ", and else as ".join(split_of(reading.notation) for reading in self._own)

@@ -21,7 +21,7 @@ _OUTPUT = _CONSTANT = -1
 _rank, _changed = lru_cache(2**16)(rank), lru_cache(2**16)(changed)
 
 
-class Outcome(NamedTuple):
+class Interpretation(NamedTuple):
     output: tuple[str, ...] | None
     events: set[Event]
     fault: str = ""  # why there is no output
@@ -82,7 +82,7 @@ class Interpreter:
                 return index
         return -1
 
-    def __call__(self, items: Sequence[str]) -> Outcome:
+    def __call__(self, items: Sequence[str]) -> Interpretation:
         first, second = (tape_of(reader, items) for reader in self.program.readers)
         at_first, at_second = (_SLOTS[reader.head] for reader in self.program.readers)
         size, following = len(items) + 1, dict[str, str]()
@@ -108,7 +108,7 @@ class Interpreter:
             if index is None:
                 index = chosen[key] = self._choose(state, values)  # type: ignore[arg-type]
             if index < 0:
-                return Outcome(None, events, _no_rule(values[0]))
+                return Interpretation(None, events, _no_rule(values[0]))
             blank, cut = not values[0], False
             for moves, target, source, symbol, change in all_steps[index]:
                 if moves:  # then the last three are the distance, stops and rewinds
@@ -127,7 +127,9 @@ class Interpreter:
                     before = value
                     value = following.get(value) if change == NEXT else _changed(value, change)
                     if value is None:
-                        return Outcome(None, events, f"the program cannot count with {before!r}")
+                        return Interpretation(
+                            None, events, f"the program cannot count with {before!r}"
+                        )
                 if target == _OUTPUT:
                     if value:
                         output.append(value)
@@ -140,8 +142,8 @@ class Interpreter:
             events.add((index, blank, cut))
             state = then[index]
             if state is None:
-                return Outcome(tuple(output), events)
-        return Outcome(None, events, f"the program did not halt within {limit:,} steps")
+                return Interpretation(tuple(output), events)
+        return Interpretation(None, events, f"the program did not halt within {limit:,} steps")
 
 
 def _no_rule(symbol: str) -> str:

@@ -71,8 +71,8 @@ def _steps(
     emitted, loaded = recalled.pop(OUTPUT, None), recalled.pop(REGISTER, None)
     steps: list[Step] = [_put("output", emitted, symbols)] if emitted else []
     if remembers:
-        kept = _put(_PREVIOUS, emitted, symbols) if emitted else Put(_PREVIOUS)
-        steps += _after_storing(kept, "table") if OUTPUT in learned else [kept]
+        remember = _put(_PREVIOUS, emitted, symbols) if emitted else Put(_PREVIOUS)
+        steps += _after_storing(remember, "table") if OUTPUT in learned else [remember]
     if loaded:
         load = _put("register", loaded, symbols)
         steps += _after_storing(load, "cell") if REGISTER in learned else [load]

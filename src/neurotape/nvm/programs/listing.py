@@ -62,7 +62,7 @@ def lines(program: Program) -> list[Line]:
 def listing(program: Program) -> str:
     rows, parts = lines(program), program.parts()
     widths = [len(row.condition) for row in rows]
-    width = max((each for each in widths if each <= _WIDEST_ALIGNED), default=0)
+    width = max((size for size in widths if size <= _WIDEST_ALIGNED), default=0)
     text = [_note(r) for r in program.readers if r.name in parts and r not in READERS]
     if "table" in parts:
         text.append("table[x] starts as x; emitting a blank emits nothing")
@@ -127,7 +127,7 @@ def _test(test: Test, alphabet: Sequence[str], *, closed: bool) -> str:
         if len(rest) == 1 and len(test.symbols) == len(alphabet) > 2:
             return f"{name} is not {rest[0]!r}"
     words = _symbols(test.symbols, alphabet)
-    words += [f"a {each}" if each in _NOUNS else each for each in test.classes]
+    words += [f"a {name}" if name in _NOUNS else name for name in test.classes]
     if not words:
         return f"{name} is {'anything' if test.negated else 'nothing'}"
     if test.negated and len(words) > 1:

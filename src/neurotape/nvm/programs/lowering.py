@@ -75,7 +75,7 @@ def lower(program: Program, alphabet: Alphabet) -> Lowered:
 
     def rule(tick: _Tick) -> GateRule:
         when = {senses[sense]: tuple(sorted(readings)) for sense, readings in tick.when.items()}
-        opened = dict(choices[each.pathway, each.learns] for each in tick.openings)
+        opened = dict(choices[opening.pathway, opening.learns] for opening in tick.openings)
         action = (states[tick.then], *(opened.get(g, 0) for g in range(1, len(machine.gates))))
         return GateRule({0: (states[tick.state],), **when}, action)
 

@@ -49,7 +49,7 @@ def reward_attempts(
             for plan, found in _in_order(jobs, workers, deadline):
                 row: Row = {
                     "method": "reward",
-                    "machine": plan.rung.name,
+                    "machine": plan.candidate.name,
                     "epochs": found.epochs,
                     "fit": round(found.fit, 4),
                     "verdict": found.verdict,

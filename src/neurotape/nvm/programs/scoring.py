@@ -69,8 +69,8 @@ def scored(
     results = (Mistake(*pair, answer.symbols) for pair, answer in zip(pairs, got, strict=True))
     # As text, since the upper case of one character may be two.
     text = partial(write, notation=answerer.solution.notation)
-    mistakes = [own for own in results if own.got is None or text(own.got) != text(own.wanted)]
-    unanswered = sum(own.got is None for own in mistakes)
+    mistakes = [r for r in results if r.got is None or text(r.got) != text(r.wanted)]
+    unanswered = sum(r.got is None for r in mistakes)
     return Tally(len(pairs) - len(mistakes), len(mistakes) - unanswered, unanswered), mistakes
 
 
@@ -88,7 +88,9 @@ def checked(
         if pairs
     }
     total = Tally(*(sum(tally[n] for tally, _ in results.values()) for n in range(3)))
-    mistakes = sorted((m for _, own in results.values() for m in own), key=lambda m: len(m.input))
+    mistakes = sorted(
+        (m for _, wrong in results.values() for m in wrong), key=lambda m: len(m.input)
+    )
     return {
         "score": total.score,
         **total._asdict(),

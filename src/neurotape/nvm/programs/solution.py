@@ -9,7 +9,7 @@ from msgspec import Struct
 from neurotape.data.examples import Symbols
 from neurotape.data.notation import Notation, write
 from neurotape.data.symbols import NEXT, integer, is_in, kind_of, rank
-from neurotape.nvm.programs.interpreter import Event, Interpreter, Outcome
+from neurotape.nvm.programs.interpreter import Event, Interpretation, Interpreter
 from neurotape.nvm.programs.program import HEADS, Compare, Is, Program
 from neurotape.nvm.programs.reach import changes_of
 
@@ -30,7 +30,7 @@ class Solution(Struct, frozen=True, omit_defaults=True):
     @property
     def once(self) -> Symbols:
         """The symbol that divides an input into two tracks, if one does."""
-        return tuple(own.separator for own in self.program.readers if own.part == "before")
+        return tuple(reader.separator for reader in self.program.readers if reader.part == "before")
 
 
 class Answer(NamedTuple):
@@ -49,7 +49,7 @@ class Answerer:
         program = self.solution.program
         tests = (test for rule in program.rules for test in rule.tests if isinstance(test, Is))
         classes = sorted({name for test in tests for name in test.classes})
-        ways = {tuple(is_in(own, name) for name in classes): own for own in program.alphabet}
+        ways = {tuple(is_in(s, name) for name in classes): s for s in program.alphabet}
         return list(ways.values()) if classes and self.solution.tested is not None else []
 
     @cached_property
@@ -77,7 +77,7 @@ class Answerer:
             return Answer(None, doubt)
         for rival in self._rivals:
             if (other := rival(items).output) not in (None, outcome.output):
-                first, second = (_shown(own or (), solution) for own in (outcome.output, other))
+                first, second = (_shown(out or (), solution) for out in (outcome.output, other))
                 return Answer(None, f"programs that fit the examples give {first} and {second}")
         return Answer(outcome.output)
 
@@ -86,7 +86,7 @@ class Answerer:
         outputs = (run(items).output for run in (self._run, *self._rivals))
         return [output for output in dict.fromkeys(outputs) if output is not None]
 
-    def _beyond_the_examples(self, items: Sequence[str], outcome: Outcome) -> str:
+    def _beyond_the_examples(self, items: Sequence[str], outcome: Interpretation) -> str:
         solution = self.solution
         if solution.longest is not None and not solution.shortest <= len(items) <= solution.longest:
             return f"no example bears on an input of length {len(items)}"
@@ -107,13 +107,13 @@ class Answerer:
                     return f"no example shows where a symbol like {symbol!r} comes in the order"
         return ""
 
-    def _unclassified(self, items: Sequence[str], outcome: Outcome) -> str:
+    def _unclassified(self, items: Sequence[str], outcome: Interpretation) -> str:
         """Among letters and digits, "a digit" is "not a letter". A dash tells them apart."""
         symbols = dict.fromkeys(items) if self._stand_ins else {}
         strange = [symbol for symbol in symbols if _broad_kind(symbol) not in self._kinds]
         output = outcome.output or ()
         for stand_in in self._stand_ins if strange else ():
-            other = self._run([stand_in if own in strange else own for own in items]).output
+            other = self._run([stand_in if s in strange else s for s in items]).output
             pairs = zip(output, other or (), strict=False)
             if len(other or ()) != len(output) or any(
                 a != b and a not in strange for a, b in pairs

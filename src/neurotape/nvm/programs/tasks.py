@@ -36,7 +36,7 @@ class Rule(ABC):
     def takes(self, symbols: Sequence[str]) -> bool:
         """Whether a user's input has the right form. Symbols that it lacks do not count."""
         known = self.alphabet.symbols
-        return self.accepts([known.index(own) + 1 if own in known else 0 for own in symbols])
+        return self.accepts([known.index(s) + 1 if s in known else 0 for s in symbols])
 
     def random_input(self, length: int, rng: random.Random) -> Items:
         return rng.choices(range(1, self.symbols + 1), k=length)

@@ -69,8 +69,8 @@ def _animation(
     told = np.arange(len(shown)).repeat(_SCENE)[:, None]
     trial, pairs = locomotion.try_out(run.policy, body, told, np.random.default_rng(0)), []
     for name, positions in zip(shown, np.split(trial.positions[:, 0], len(shown)), strict=True):
-        own = [each for each in motions if each.label == name]
-        clip = max(own, key=lambda each: len(each.positions)) if own else None
+        labelled = [motion for motion in motions if motion.label == name]
+        clip = max(labelled, key=lambda motion: len(motion.positions)) if labelled else None
         beside = Scene(f"clip: {clip.name}", clip.positions) if clip else None
         pairs.append((Scene(f"policy: {name}", positions), beside))
     return body_gif(body, pairs)
@@ -107,7 +107,7 @@ def _paths_svg(trials: Trials, record: MocapRecord, planar: bool) -> Figure:
 def _journeys_svg(journeys: Journeys) -> Figure:
     figure = Figure(figsize=(7.8, 3), layout="constrained")
     for episode, axes in enumerate(figure.subplots(1, _JOURNEYS)):
-        going, goals, _, pelvis, reached, fell = (own[:, episode] for own in journeys)
+        going, goals, _, pelvis, reached, fell = (field[:, episode] for field in journeys)
         axes.plot(*pelvis[going, :2].T, color=colour(0), marker="o", markevery=[0], markersize=3)
         if fell.any():
             axes.plot(*pelvis[going][-1, :2], "x", color=colour(1))

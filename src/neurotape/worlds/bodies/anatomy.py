@@ -47,7 +47,7 @@ def read_anatomy(body: str) -> Anatomy:
         spec = mujoco.MjSpec.from_file(str(path.parent / mapping.model))
         _keep_as_written(mujoco, spec)
         model = spec.compile()
-        bodies = {each.id: each for each in spec.bodies}  # an edit forgets the numbers
+        bodies = {body.id: body for body in spec.bodies}  # an edit forgets the numbers
         for landmark in landmarks:
             owner, place = _locate(mujoco, spec, model, landmark, mapping.landmarks[landmark])
             site = bodies[owner].add_site(name=SITE + landmark, pos=place)
@@ -70,13 +70,13 @@ def _keep_as_written(mujoco: Any, spec: Any) -> None:
     spec.option.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
 
-def _in_order(given: dict[str, str]) -> tuple[str, ...]:
-    for landmark in given.keys() - PARENTS.keys():
+def _in_order(named: dict[str, str]) -> tuple[str, ...]:
+    for landmark in named.keys() - PARENTS.keys():
         raise unknown("landmark", landmark, PARENTS)
-    needed = {*REQUIRED, *map(other_side, given), *(PARENTS[landmark] for landmark in given)}
-    if missing := [each for each in PARENTS if each in needed and each not in given]:
+    needed = {*REQUIRED, *map(other_side, named), *(PARENTS[landmark] for landmark in named)}
+    if missing := [name for name in PARENTS if name in needed and name not in named]:
         raise UserError(f"add {', '.join(missing)} to [landmarks]")
-    return tuple(landmark for landmark in PARENTS if landmark in given)
+    return tuple(landmark for landmark in PARENTS if landmark in named)
 
 
 def _locate(mujoco: Any, spec: Any, model: Any, landmark: str, name: str) -> tuple[int, np.ndarray]:

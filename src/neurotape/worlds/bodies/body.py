@@ -44,7 +44,7 @@ class Body:
 
     def _find_joints(self) -> None:
         model, kinds = self.model, self.mujoco.mjtJoint
-        own = model.body_rootid[model.jnt_bodyid] == self.trunk
+        of_body = model.body_rootid[model.jnt_bodyid] == self.trunk
         self._roots = np.flatnonzero(model.jnt_bodyid == self.trunk)
         self.planar = kinds.mjJNT_FREE not in model.jnt_type[self._roots]
         if self.planar:
@@ -55,7 +55,7 @@ class Body:
                     "the body's root needs a free joint, or two slides and a hinge that keep it "
                     "in the plane of x and z"
                 )
-        self.joints = np.flatnonzero(own & (model.jnt_bodyid != self.trunk))
+        self.joints = np.flatnonzero(of_body & (model.jnt_bodyid != self.trunk))
         if np.any(model.jnt_type[self.joints] == kinds.mjJNT_BALL):
             raise UserError("ball joints are not supported; use three hinges for each")
         self.angles, self.rates = model.jnt_qposadr[self.joints], model.jnt_dofadr[self.joints]
@@ -129,8 +129,8 @@ class Body:
 
     def poses(self, positions: Float[np.ndarray, "count positions"]) -> Poses:
         sites, frames = [], []
-        for own in positions:
-            self.place(own)
+        for pose in positions:
+            self.place(pose)
             sites.append(self.data.site_xpos.copy())
             frames.append(self.data.xmat.copy())
         return self.poses_from(np.array(sites), np.array(frames))
@@ -140,8 +140,10 @@ class Body:
     ) -> Float[np.ndarray, "frames velocities"]:
         """By central differences."""
         found, last = np.zeros((len(positions), self.model.nv)), len(positions) - 1
-        for time, own in enumerate(found):
+        for time, velocity in enumerate(found):
             before, after = max(time - 1, 0), min(time + 1, last)
             seconds = (after - before) / RATE
-            self.mujoco.mj_differentiatePos(self.model, own, seconds, *positions[[before, after]])
+            self.mujoco.mj_differentiatePos(
+                self.model, velocity, seconds, *positions[[before, after]]
+            )
         return found

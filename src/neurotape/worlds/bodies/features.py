@@ -47,7 +47,7 @@ def column_of(landmark: str, landmarks: Sequence[str]) -> int:
 
 def published_columns(landmarks: Sequence[str]) -> list[int]:
     """Merel et al.'s: the trunk's velocities and uprightness, and vectors to the extremities."""
-    ends = [column_of(each, landmarks) for each in landmarks if each.endswith(_PUBLISHED)]
+    ends = [column_of(name, landmarks) for name in landmarks if name.endswith(_PUBLISHED)]
     trunk = [column for column in range(_OF_TRUNK) if column not in (HEIGHT, TURNING)]
     return trunk + [first + axis for first in ends for axis in range(3)]
 

@@ -74,8 +74,8 @@ def _inside(shape: Int[Array, ""], across: Array, up: Array) -> Bool[Array, "sid
     """Both coordinates run from -1 to 1 over the sprite."""
     choices = [jnp.sqrt(jnp.maximum(1 - up**2, 0)), 1 - jnp.abs(up), (1 - up) / 2]
     width = jnp.ones_like(up)
-    for kind, own in zip((BALL, DIAMOND, CONE), choices, strict=True):
-        width = jnp.where(shape == kind, own, width)
+    for kind, choice in zip((BALL, DIAMOND, CONE), choices, strict=True):
+        width = jnp.where(shape == kind, choice, width)
     width, across = jax.lax.optimization_barrier((width * (jnp.abs(up) < 1), jnp.abs(across)))
     return across[None] < width[:, None]
 
@@ -97,7 +97,7 @@ def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour,
         *rays,
     )
     depth, far, stripe, bright, dark, band, east, north = (
-        each[None] for each in jax.lax.optimization_barrier(columns)
+        column[None] for column in jax.lax.optimization_barrier(columns)
     )
     height, ground = _EYE + rise * depth, -_EYE / rise
     tile = _odd(place[0] + ground * east, place[1] + ground * north)

@@ -31,8 +31,8 @@ class Sprites(NamedTuple):
 
     @staticmethod
     def of(places: Array, sizes: ArrayLike, colours: ArrayLike, shapes: ArrayLike) -> "Sprites":
-        each = (jnp.broadcast_to(part, len(places)) for part in (sizes, colours, shapes))
-        return Sprites(places, *each)
+        parts = (jnp.broadcast_to(part, len(places)) for part in (sizes, colours, shapes))
+        return Sprites(places, *parts)
 
 
 class Scene(NamedTuple):

@@ -126,10 +126,10 @@ class Corpus:
         seen = [self.numbers[symbol] for symbol in self.presence]
         found: dict[bytes, SymbolSet] = {}
         for name in sorted(bits, key=bits.__getitem__):
-            each = self.symbol_set(Is("input", classes=(name,)), bits[name])
-            inside = each.members[seen]
+            symbol_set = self.symbol_set(Is("input", classes=(name,)), bits[name])
+            inside = symbol_set.members[seen]
             if inside.any() and not inside.all():
-                found.setdefault((inside ^ inside[0]).tobytes(), each)
+                found.setdefault((inside ^ inside[0]).tobytes(), symbol_set)
         return list(found.values())
 
     @cached_property

@@ -73,7 +73,7 @@ class Induction:
 
     def run(self, method: Method, starting: Callable[[Attempt], None]) -> Finding | None:
         """The best finding; if none is usable, the closest, with the verdict "none"."""
-        for attempt in (own for own in ATTEMPTS if method in ("auto", own.method)):
+        for attempt in (known for known in ATTEMPTS if method in ("auto", known.method)):
             for notation, search in self.searches.items():
                 leader = self.searches[self._leader()].selection
                 outdone = leader is not search.selection and not unsettled(leader)
@@ -110,7 +110,7 @@ class Induction:
             return None
         solution = search.selection.solution(fit, notation, search.pairs)
         exceptions = list(wrong_among(solution.program, search.pairs))
-        method: Method = next((own.method for own in ATTEMPTS if own.name == fit.attempt), "reward")
+        method: Method = next((a.method for a in ATTEMPTS if a.name == fit.attempt), "reward")
         usable, tally, question = search.selection.best is not None, None, None
         if held_out is not None:
             tally = scored(Answerer(solution), held_out)[0]
@@ -142,7 +142,7 @@ class Induction:
     def _cross_checked(self, fit: Fit, notation: Notation, number: int) -> Tally:
         training, held_out = split(self.searches[notation].pairs, self.seed + number)
         search = Search(training, self.seed, deadline=float("inf"), cores=self.cores)
-        search.make(next(own for own in ATTEMPTS if own.name == fit.attempt))
+        search.make(next(attempt for attempt in ATTEMPTS if attempt.name == fit.attempt))
         if (again := search.selection.closest) is None:
             return Tally(0, 0, len(held_out))
         return scored(Answerer(search.selection.solution(again, notation, training)), held_out)[0]

@@ -68,7 +68,7 @@ def _program(
         if way.tracks:
             rules += _track_rules(state, actions)
         else:
-            rules += table_rules(state, {key[0]: own for key, own in actions.items()}, corpus)
+            rules += table_rules(state, {key[0]: action for key, action in actions.items()}, corpus)
     return tidied(Program(tuple(rules), corpus.alphabet, way.tracks or READERS))
 
 
@@ -79,8 +79,8 @@ def _track_rules(state: int, actions: dict[Symbols, Action]) -> list[Rule]:
         key = actions[first, second], first
         seconds[key] = (*seconds.get(key, ()), second)
     firsts: dict[tuple[Action, Symbols], Symbols] = {}
-    for (action, first), own in seconds.items():
-        firsts[action, own] = (*firsts.get((action, own), ()), first)
+    for (action, first), readings in seconds.items():
+        firsts[action, readings] = (*firsts.get((action, readings), ()), first)
     return [
         Rule(state, (Is("input", first), Is("input2", second)), *action)
         for (action, second), first in firsts.items()

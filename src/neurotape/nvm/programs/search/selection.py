@@ -69,7 +69,7 @@ class Selection:
         return max(int(min(allowed, (count - commonest) / 2)), 0)
 
     def add(self, candidates: Iterable[Candidate], attempt: str) -> None:
-        new = {own.program: own for own in sorted(candidates, key=lambda own: -own.bits)}
+        new = {c.program: c for c in sorted(candidates, key=lambda c: -c.bits)}
         for candidate in list(reversed(new.values()))[:_MOST_JUDGED]:
             matters = candidate.bits <= self.ceiling or not self.fits
             if matters and candidate.program not in self._judged:

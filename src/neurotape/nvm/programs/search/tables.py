@@ -42,8 +42,8 @@ def _generalised(table: Mapping[str, Action], corpus: Corpus) -> dict[str, Actio
         return list(dict.fromkeys([table[symbol], *general]))
 
     options = {symbol: forms(symbol) for symbol in sorted(set(table) - {BLANK}, key=rank)}
-    votes = Counter(action for own in options.values() for action in own)
-    return {symbol: max(own, key=votes.__getitem__) for symbol, own in options.items()}
+    votes = Counter(action for actions in options.values() for action in actions)
+    return {symbol: max(actions, key=votes.__getitem__) for symbol, actions in options.items()}
 
 
 def _test(symbols: list[str], seen: set[str], corpus: Corpus) -> Is:

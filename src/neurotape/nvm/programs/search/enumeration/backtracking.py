@@ -138,11 +138,13 @@ def backtrack(
         if example == len(lengths) and total <= ceiling:
             slot = count if count < len(found_bits) else int(np.argmax(found_bits[:, 1]))
             if slot == count or total < found_bits[slot, 1]:
-                for own in range(MOST_STATES):
-                    found_views[slot, own] = view_of[own]
-                    for line in range(len(rules[own])):
+                for found_state in range(MOST_STATES):
+                    found_views[slot, found_state] = view_of[found_state]
+                    for line in range(len(rules[found_state])):
                         for place in range(LONGEST_EMISSION + 1):
-                            found_rules[slot, own, line, place] = rules[own, line, place]
+                            found_rules[slot, found_state, line, place] = rules[
+                                found_state, line, place
+                            ]
                 found_bits[slot, 0], found_bits[slot, 1] = bits, total
                 count, ceiling = max(count, slot + 1), min(ceiling, total + margin)
         if gap and depth + 1 < _MOST_RULES:

@@ -72,7 +72,7 @@ class Machine(NamedTuple):
         parts = (self.memory.fates, self.motion.moves, self.memory.moves, jumps)
         found = [(0.5, (KEEP, 0, 0, HALT))]
         for (fate, a), (move, b), (move2, c), (jump, d) in itertools.product(
-            *(own.items() for own in parts)
+            *(part.items() for part in parts)
         ):
             if (fate, move, move2, jump) != (KEEP, 0, 0, SAME):
                 shared = self.memory.readers[1].head == "head"
@@ -83,8 +83,8 @@ class Machine(NamedTuple):
         """Cheapest first. The first tests nothing."""
         blank, other = Is("input", (BLANK,)), self.memory.place
         found = [View(1.0), View(1.0, (blank,))]
-        found += [View(1.5 + own.bits, (blank, own.test)) for own in corpus.literals]
-        found += [View(1.5 + own.bits, (blank, own.test)) for own in corpus.classes]
+        found += [View(1.5 + group.bits, (blank, group.test)) for group in corpus.literals]
+        found += [View(1.5 + group.bits, (blank, group.test)) for group in corpus.classes]
         # A table teaches nothing unless its symbols recur.
         uses = sum(len(items) for items, _ in corpus.pairs)
         if 2 * len(corpus.presence) <= uses and len(corpus.symbols) <= _LARGEST_TABLE:

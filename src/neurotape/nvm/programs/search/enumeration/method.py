@@ -95,7 +95,7 @@ class _Lane:
         self.corpus, self.machine, self.views = corpus, machine, machine.views(corpus)
         self.bound, self.work, self.growth = _FIRST_BOUND, 0, 2.0
         memory, controls = machine.memory, machine.controls()
-        tapes = [[tuple(tape_of(own, items)) for items, _ in pairs] for own in memory.readers]
+        tapes = [[tuple(tape_of(reader, items)) for items, _ in pairs] for reader in memory.readers]
         counts = kernel.COUNT in memory.fates
         following = _counting(corpus, pairs if counts else [])
         changes = [change.table for change in corpus.changes]
@@ -104,7 +104,7 @@ class _Lane:
         needing = sum(not set(answer) <= set(items) for items, answer in pairs)
         constant_bits = 1.5 if needing > len(pairs) / 30 else 5.0
         self.problem = kernel.Problem(
-            np.stack([corpus.encode(own) for own in tapes]),
+            np.stack([corpus.encode(tape) for tape in tapes]),
             np.array([len(items) for items, _ in pairs], np.int32),
             corpus.encode([answer for _, answer in pairs]),
             np.array(changes, np.int32).reshape(-1, len(corpus.symbols)),
@@ -178,7 +178,9 @@ class _Lane:
             view, met = self.views[views[state]], np.flatnonzero(rules[state, :, 0] >= 0).tolist()
             actions = {reading: self._action(state, rules[state, reading]) for reading in met}
             if view.table:
-                table = {self.corpus.symbols[reading]: own for reading, own in actions.items()}
+                table = {
+                    self.corpus.symbols[reading]: action for reading, action in actions.items()
+                }
                 written += table_rules(state, table, self.corpus)
                 continue
             # A case that no example met still needs a rule, for when a guess is wanted.

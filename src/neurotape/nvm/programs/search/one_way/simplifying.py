@@ -26,14 +26,14 @@ def simplified(sample: Sample, best: Fit, onward: bool, deadline: float) -> Fit:
         for state, rare in [*cuts, *((-1, uses) for uses in (1, 3, 10, 30))]:
             if work > MAX_WORK or monotonic() > deadline:
                 return best
-            kept = {
+            pruned = {
                 edge: step
                 for edge, step in best.table.items()
                 if state not in (edge[0], step[1]) and best.uses[edge] > rare
             }
-            if kept == best.table and not best.wrong:
+            if pruned == best.table and not best.wrong:
                 continue
-            attempt = RedBlue(sample, kept, NOISE, onward, new_states=0)
+            attempt = RedBlue(sample, pruned, NOISE, onward, new_states=0)
             table = attempt.complete(MAX_WORK // 4, deadline)
             work += attempt.work
             if table and (fit := sample.fit(table)).bits < best.bits - 1:

@@ -1,4 +1,4 @@
-"""One attempt of a search: train a fresh controller on one rung, from reward alone."""
+"""One attempt of a search: train a fresh controller on one candidate machine, from reward alone."""
 
 import math
 import random
@@ -18,7 +18,7 @@ from neurotape.nvm.episodes import Episode, Episodes, pack
 from neurotape.nvm.learner import play
 from neurotape.nvm.machine import OUTPUT, PADDING, Layout
 from neurotape.nvm.programs.gate_table import STATE
-from neurotape.nvm.programs.search.reward.ladder import CONTROLLER_STATES, Pair, Rung
+from neurotape.nvm.programs.search.reward.ladder import CONTROLLER_STATES, CandidateMachine, Pair
 from neurotape.nvm.settings import Settings
 from neurotape.nvm.trainer import Trainer, Training, Variation
 
@@ -44,7 +44,7 @@ _INPUT_GAIN, _READOUT_GAIN = 8.0, 2.0
 
 @dataclass(frozen=True)
 class Plan:
-    rung: Rung
+    candidate: CandidateMachine
     seed: int
     epochs: int
     entropy: float
@@ -84,11 +84,11 @@ def lesson(pairs: Sequence[Pair], required: Sequence[Pair] = ()) -> list[Pair]:
     return sorted(chosen[:LESSON_SIZE], key=lambda pair: len(pair[0]))
 
 
-def trainer_for(rung: Rung, pairs: Sequence[Pair], symbols: int) -> Trainer:
+def trainer_for(candidate: CandidateMachine, pairs: Sequence[Pair], symbols: int) -> Trainer:
     cells = max(len(items) for items, _ in pairs) + 1
     longest_answer = max(len(answer) for _, answer in pairs)
-    ticks = max(1.5 * cells + longest_answer + 2, min(rung.passes * cells + 5, _MOST_TICKS))
-    return Trainer(SETTINGS, Layout(rung.machine, symbols, 1), 4 * math.ceil(ticks / 4))
+    ticks = max(1.5 * cells + longest_answer + 2, min(candidate.passes * cells + 5, _MOST_TICKS))
+    return Trainer(SETTINGS, Layout(candidate.machine, symbols, 1), 4 * math.ceil(ticks / 4))
 
 
 def train(plan: Plan, trainer: Trainer, pairs: Sequence[Pair]) -> Trained:
@@ -103,21 +103,21 @@ def train(plan: Plan, trainer: Trainer, pairs: Sequence[Pair]) -> Trained:
 def _blank(trainer: Trainer) -> Training:
     shapes = jax.eval_shape(trainer.init, jax.random.key(0))
     blank = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-    codes = {name: hadamard_codes(*own.shape[::-1]) for name, own in blank.codes.items()}
+    codes = {name: hadamard_codes(*code.shape[::-1]) for name, code in blank.codes.items()}
     return blank._replace(codes=codes)
 
 
 def _fresh(plan: Plan, trainer: Trainer) -> Training:
     """Drawn with NumPy, since compiling JAX's generator takes longer than several attempts."""
-    rung, blank, rng = plan.rung, _blank(trainer), np.random.default_rng(plan.seed)
-    pathways = [pathway for gate in rung.machine.gates for pathway in gate.pathways]
+    candidate, blank, rng = plan.candidate, _blank(trainer), np.random.default_rng(plan.seed)
+    pathways = [pathway for gate in candidate.machine.gates for pathway in gate.pathways]
     silence = np.array([p.target == OUTPUT and p.load == PADDING and not p.halts for p in pathways])
     bound = SETTINGS.hidden**-0.5
     drawn = jax.tree.map(
         lambda leaf: np.float32(rng.uniform(-bound, bound, leaf.shape)), blank.controller
     )
     controller = eqx.tree_at(
-        lambda own: (own.input_weight, own.readout_weight, own.readout_bias),
+        lambda c: (c.input_weight, c.readout_weight, c.readout_bias),
         drawn,
         (
             drawn.input_weight * _INPUT_GAIN,
@@ -128,29 +128,34 @@ def _fresh(plan: Plan, trainer: Trainer) -> Training:
     # Scaled to unit length, a pattern weighs as much as a blank or a comparison.
     pattern_gain = len(blank.codes[STATE]) ** -0.5
     gains = [
-        rung.sees(sense, output=plan.sees_output) * (pattern_gain if sense.kind == "pattern" else 1)
-        for sense in rung.machine.senses
+        candidate.sees(sense, output=plan.sees_output)
+        * (pattern_gain if sense.kind == "pattern" else 1)
+        for sense in candidate.machine.senses
     ]
     schedule = (np.int32(plan.epochs), np.float32(plan.entropy))
     variation: Any = (
         np.array(gains, np.float32),
-        _objections(rung, trainer.layout),
+        _action_mask(candidate, trainer.layout),
         *schedule,
     )
     seed: Any = rng.integers(2**32, size=2, dtype=np.uint32)
     return blank._replace(controller=controller, seed=seed, variation=Variation(*variation))
 
 
-def _objections(rung: Rung, layout: Layout) -> Float[np.ndarray, "readouts features"]:
+def _action_mask(
+    candidate: CandidateMachine, layout: Layout
+) -> Float[np.ndarray, "readouts features"]:
     """The features start with the state and whether the input is blank, and end with a 1."""
-    pathways = [pathway for gate in rung.machine.gates for pathway in gate.pathways]
-    features = sum(map(layout.readings, rung.machine.senses)) + 1
-    objections = np.zeros((len(pathways), features), np.float32)
-    for row, pathway in zip(objections, pathways, strict=True):
-        row[:CONTROLLER_STATES] = [rung.waits(pathway, state) for state in range(CONTROLLER_STATES)]
+    pathways = [pathway for gate in candidate.machine.gates for pathway in gate.pathways]
+    features = sum(map(layout.readings, candidate.machine.senses)) + 1
+    action_mask = np.zeros((len(pathways), features), np.float32)
+    for row, pathway in zip(action_mask, pathways, strict=True):
+        row[:CONTROLLER_STATES] = [
+            candidate.waits(pathway, state) for state in range(CONTROLLER_STATES)
+        ]
         row[CONTROLLER_STATES + 1] = 1  # the input is not blank
-        row[-1] = 0 if rung.allows(pathway) else 2
-    return objections
+        row[-1] = 0 if candidate.allows(pathway) else 2
+    return action_mask
 
 
 def _curriculum(

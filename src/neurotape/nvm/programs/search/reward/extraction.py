@@ -54,7 +54,7 @@ def extract(trained: Trained, layout: Layout) -> GateTable | None:
     running = np.array(trained.running)
     running[-1] &= halts[actions[-1, :, 1]]  # otherwise the state that follows is unknown
     steps = zip(
-        *(map(tuple, each[running].tolist()) for each in (situations, actions)), strict=True
+        *(map(tuple, array[running].tolist()) for array in (situations, actions)), strict=True
     )
     seen = dict(steps)
     known = {situation[0] for situation in seen}
@@ -149,9 +149,9 @@ def _try(
 
 def _edits(best: _Candidate) -> Iterator[GateTable]:
     program, rules = best.program, best.program.rules
-    for kept, dropped in itertools.permutations(program.states, 2):
+    for survivor, dropped in itertools.permutations(program.states, 2):
         yield replace(
-            program, rules=rules_for(_merged(best.behaviour, kept, dropped), program.layout)
+            program, rules=rules_for(_merged(best.behaviour, survivor, dropped), program.layout)
         )
     for index, rule in enumerate(rules):
         for action in _simpler_actions(rule, program):
@@ -160,14 +160,14 @@ def _edits(best: _Candidate) -> Iterator[GateTable]:
             )
 
 
-def _merged(behaviour: Behaviour, kept: int, dropped: int) -> Behaviour:
+def _merged(behaviour: Behaviour, survivor: int, dropped: int) -> Behaviour:
     """Make two states one. Where both met a situation, it acts as `kept` did."""
 
     def renamed(values: tuple[int, ...]) -> tuple[int, ...]:
-        return (min(kept, dropped), *values[1:]) if values[0] in (kept, dropped) else values
+        return (min(survivor, dropped), *values[1:]) if values[0] in (survivor, dropped) else values
 
-    kept_last = sorted(behaviour.items(), key=lambda case: case[0][0] == kept)
-    return {renamed(situation): renamed(action) for situation, action in kept_last}
+    survivor_last = sorted(behaviour.items(), key=lambda case: case[0][0] == survivor)
+    return {renamed(situation): renamed(action) for situation, action in survivor_last}
 
 
 def _simpler_actions(rule: GateRule, program: GateTable) -> list[Action]:

@@ -62,15 +62,15 @@ def _split(cases: Cases, sense: int, senses: tuple[int, ...], layout: Layout) ->
         by_reading.setdefault(case[0][sense], []).append(case)
     branches: list[tuple[list[int], list[GateRule]]] = []
     # The best attested readings come first, and the sparser ones join whichever fits them.
-    for reading, own in sorted(by_reading.items(), key=lambda item: -len(item[1])):
-        fitting = next((readings for readings, rules in branches if _obeys(own, rules)), None)
+    for reading, subset in sorted(by_reading.items(), key=lambda item: -len(item[1])):
+        fitting = next((readings for readings, rules in branches if _obeys(subset, rules)), None)
         if fitting is None:
-            branches.append(([reading], _tree(own, others, layout)))
+            branches.append(([reading], _tree(subset, others, layout)))
         else:
             fitting.append(reading)
     if len(branches) == 1:
         return branches[0][1]
-    commonest = max((each for each, _ in branches), key=lambda own: len(set(own) - {PADDING}))
+    commonest = max((group for group, _ in branches), key=lambda group: len(set(group) - {PADDING}))
     commonest += set(range(layout.readings(layout.machine.senses[sense]))) - by_reading.keys()
     return [
         GateRule({sense: tuple(sorted(readings)), **when}, action)

@@ -58,9 +58,9 @@ def program_machine(
 
 
 @dataclass(frozen=True)
-class Rung:
-    """A machine narrowed to some of its gates and senses. The rungs of one machine share its
-    compiled code, and a narrow one is far easier to search."""
+class CandidateMachine:
+    """A machine narrowed to some of its gates and senses. The candidates of one machine share
+    its compiled code, and a narrow one is far easier to search."""
 
     name: str
     machine: Machine
@@ -103,8 +103,8 @@ def separator(pairs: Sequence[Pair]) -> int | None:
     return next(candidates, None)
 
 
-def ladder(pairs: Sequence[Pair], symbols: int) -> list[Rung]:
-    """The rungs for these examples. Only their constants and separator depend on the examples."""
+def ladder(pairs: Sequence[Pair], symbols: int) -> list[CandidateMachine]:
+    """The candidate machines. Only their constants and separator depend on the examples."""
     constants = needed_constants(pairs)
     basic = program_machine(constants, "copies")
     counter = program_machine(constants, "counts")
@@ -113,40 +113,48 @@ def ladder(pairs: Sequence[Pair], symbols: int) -> list[Rung]:
     looking_ahead = program_machine(
         constants, None, (*_ONE_HEAD, Head(SECOND_INPUT, "head", "rest"))
     )
-    plain = partial(Rung, machine=basic, register=False)
+    plain = partial(CandidateMachine, machine=basic, register=False)
     reading = partial(plain, symbols=True)
-    rungs = [
+    candidates = [
         plain("forward head", moves=_FORWARD),
         plain("two-way head"),
-        Rung("forward head, register", basic, _FORWARD),
-        Rung("pausing head, register", basic, _NEVER_BACK),
+        CandidateMachine("forward head, register", basic, _FORWARD),
+        CandidateMachine("pausing head, register", basic, _NEVER_BACK),
         reading("forward head, symbols", moves=_FORWARD),
         reading("two-way head, symbols"),
         reading("two-way head, symbols, quiet start", quiet_states=1),
         reading("sweeping head, symbols", moves=_FORWARD, sweeps=True, first_round=1),
-        Rung("two-way head, register", basic, first_round=1),
-        Rung("pausing head, register, symbols", basic, _NEVER_BACK, symbols=True, first_round=1),
+        CandidateMachine("two-way head, register", basic, first_round=1),
+        CandidateMachine(
+            "pausing head, register, symbols", basic, _NEVER_BACK, symbols=True, first_round=1
+        ),
     ]
     if constants:
         translating = partial(reading, emits_input=False, moves=_FORWARD)
-        rungs += [
+        candidates += [
             translating("forward head, constants"),
             translating("forward head, constants, at the end", quiet_states=CONTROLLER_STATES),
             translating("two-way head, constants, quiet start", moves=_ANY_WAY, quiet_states=1),
         ]
-    counting = partial(Rung, moves=_FORWARD, emits_input=False, sweeps=True, passes=symbols)
-    rungs += [
-        Rung("head that looks ahead", looking_ahead, first_round=2),
+    counting = partial(
+        CandidateMachine, moves=_FORWARD, emits_input=False, sweeps=True, passes=symbols
+    )
+    candidates += [
+        CandidateMachine("head that looks ahead", looking_ahead, first_round=2),
         counting("sweeping head, counter", counter, first_round=2),
-        Rung("two heads", two_heads, first_round=3),
-        Rung("table", program_machine(constants, None, table=True), _NEVER_BACK, first_round=3),
-        Rung("work tape", program_machine(constants, "tape"), passes=3, first_round=5),
+        CandidateMachine("two heads", two_heads, first_round=3),
+        CandidateMachine(
+            "table", program_machine(constants, None, table=True), _NEVER_BACK, first_round=3
+        ),
+        CandidateMachine("work tape", program_machine(constants, "tape"), passes=3, first_round=5),
     ]
     if mark := separator(pairs):
         tracks = (Head(INPUT, "head", "before", mark), Head(SECOND_INPUT, "head", "after", mark))
-        two_tracks = partial(Rung, machine=program_machine(constants, None, tracks), symbols=True)
-        rungs[:0] = [
+        two_tracks = partial(
+            CandidateMachine, machine=program_machine(constants, None, tracks), symbols=True
+        )
+        candidates[:0] = [
             two_tracks("two tracks", moves=_NEVER_BACK, symbols=False),
             two_tracks("two tracks, symbols", moves=_FORWARD, emits_input=not constants),
         ]
-    return rungs
+    return candidates

@@ -15,7 +15,7 @@ from neurotape.nvm.programs.gate_table import GateTable
 from neurotape.nvm.programs.search.reward import attempt
 from neurotape.nvm.programs.search.reward.attempt import Plan
 from neurotape.nvm.programs.search.reward.extraction import GUIDING_EXAMPLES, extract, minimise
-from neurotape.nvm.programs.search.reward.ladder import Pair, Rung, ladder
+from neurotape.nvm.programs.search.reward.ladder import CandidateMachine, Pair, ladder
 from neurotape.nvm.trainer import Training
 
 _OPENING_ROUNDS = 2
@@ -58,40 +58,40 @@ class Search:
         return attempt.lesson(self.training, self.counterexamples)
 
     @cached_property
-    def rungs(self) -> list[Rung]:
+    def candidates(self) -> list[CandidateMachine]:
         return ladder(self.training, self.symbols)
 
     def plan_round(
         self, seed: int, number: int, history: Sequence[Mapping[str, Any]]
     ) -> list[Plan]:
-        """Every rung once, then more restarts on those that have come closest."""
+        """Every candidate once, then more restarts on those that have come closest."""
         rng = random.Random(f"{seed} {number}")
         # Newcomers go first, so that different workers compile them at the same time.
-        rungs = [rung for rung in self.rungs if rung.first_round <= number]
-        rungs.sort(key=lambda rung: rung.first_round < number)
+        candidates = [candidate for candidate in self.candidates if candidate.first_round <= number]
+        candidates.sort(key=lambda candidate: candidate.first_round < number)
 
-        def promise(rung: Rung) -> float:
-            fits = [row["fit"] for row in history if row["machine"] == rung.name]
+        def promise(candidate: CandidateMachine) -> float:
+            fits = [row["fit"] for row in history if row["machine"] == candidate.name]
             return max(fits, default=0) * rng.uniform(0.7, 1)
 
         if number:
-            favourites = sorted(rungs, key=promise, reverse=True)[:_FAVOURITES]
-            rungs += favourites * min(number, _TRIES_PER_FAVOURITE)
+            favourites = sorted(candidates, key=promise, reverse=True)[:_FAVOURITES]
+            candidates += favourites * min(number, _TRIES_PER_FAVOURITE)
         return [
             Plan(
-                rung,
+                candidate,
                 seed=rng.randrange(2**31),
                 epochs=300 if number < _OPENING_ROUNDS else rng.choice([400, 400, 1000]),
                 entropy=0.2 if number == 0 else rng.choice([0.05, 0.2, 0.2, 0.3]),
                 sees_output=number == 0 or rng.random() < 0.5,
                 first_lengths=0.8 if number == 0 else rng.choice([0.4, 0.8, 1.0]),
             )
-            for rung in rungs
+            for candidate in candidates
         ]
 
     def attempt(self, plan: Plan, best_fit: float) -> Found:
         """A controller that fails its lesson is read only if it is the best so far."""
-        trainer = attempt.trainer_for(plan.rung, self.lesson, self.symbols)
+        trainer = attempt.trainer_for(plan.candidate, self.lesson, self.symbols)
         trained = attempt.train(plan, trainer, self.lesson)
         fit, epochs = float(trained.right[: len(self.lesson)].mean()), int(trained.training.epoch)
         program = extract(trained, trainer.layout) if fit == 1 or fit > best_fit else None

@@ -51,12 +51,12 @@ class Conditions:
         self._cells = np.array(list(cells.values())).reshape(len(cells), len(rows))[:, :examples]
         self.seen = [seen for _, _, seen in looks.values()]
         found: dict[bytes, tuple[Condition, np.ndarray]] = {}
-        for condition, holds in sorted(self._all(), key=lambda own: own[0].bits):
+        for condition, holds in sorted(self._all(), key=lambda pair: pair[0].bits):
             if 0 < holds[:examples].sum() < examples and len(found) < _MOST_CONDITIONS:
                 found.setdefault(np.packbits(holds ^ holds[0]).tobytes(), (condition, holds))
         self.all = [condition for condition, _ in found.values()]
-        self.bits: Float[np.ndarray, " conditions"] = np.array([own.bits for own in self.all])
-        self.look_of = np.array([-1 if own.other >= 0 else own.look for own in self.all], int)
+        self.bits: Float[np.ndarray, " conditions"] = np.array([c.bits for c in self.all])
+        self.look_of = np.array([-1 if c.other >= 0 else c.look for c in self.all], int)
         self.savings = cache(self._savings)
         self.holds: Bool[np.ndarray, "conditions examples"] = np.array(
             [holds[:examples] for _, holds in found.values()], bool
@@ -116,7 +116,7 @@ class Conditions:
             return 2 + math.log2(math.comb(seen, count) * count) if 0 < count < seen else math.inf
 
         sizes = range(len(self._commonest) + 1)
-        named = [[bits(len(set(own)), count) for count in sizes] for own in self.common.tolist()]
+        named = [[bits(len(set(row)), count) for count in sizes] for row in self.common.tolist()]
         return np.array(named) + np.array(self.look_bits[: len(named)])[:, None]
 
     def among(

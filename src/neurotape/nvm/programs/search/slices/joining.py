@@ -30,13 +30,14 @@ def cheapest_joins(
     """
     usable = np.flatnonzero(np.logical_and.reduce([pieces.fitting(row) for row in rows]))
     texts, lengths = (
-        np.stack(own, axis=1) for own in zip(*(pieces.in_row(usable, r) for r in rows), strict=True)
+        np.stack(arrays, axis=1)
+        for arrays in zip(*(pieces.in_row(usable, r) for r in rows), strict=True)
     )
     # Many pieces make the same texts here. A few of each leave room for dearer ones that differ.
     effects = texts @ np.arange(1, 2 * len(rows), 2, dtype=np.uint64) ** np.uint64(9)
-    kept = np.flatnonzero(lengths.any(axis=1) & (_places_among_equals(effects) < _ALIKE))
-    kept = kept[:_MOST_PIECES]
-    usable, texts, lengths = usable[kept], texts[kept], lengths[kept]
+    useful = np.flatnonzero(lengths.any(axis=1) & (_places_among_equals(effects) < _ALIKE))
+    useful = useful[:_MOST_PIECES]
+    usable, texts, lengths = usable[useful], texts[useful], lengths[useful]
     at, goal = np.array(rows), pieces.output_lengths[list(rows)]
     constant_bits = _CONSTANT_BITS + pieces.corpus.constant_bits
     levels: dict[int, dict[tuple[int, ...], list[Join]]] = {0: {(0,) * len(rows): [Join(0, ())]}}
@@ -52,7 +53,7 @@ def cheapest_joins(
             ceiling = min(ceiling, join.bits + margin)
 
     while waiting and (level := heapq.heappop(waiting)) < last and expansions < _MOST_EXPANSIONS:
-        places = heapq.nsmallest(_PLACES, levels.pop(level).items(), key=lambda own: min(own[1]))
+        places = heapq.nsmallest(_PLACES, levels.pop(level).items(), key=lambda item: min(item[1]))
         for made, joins in places:
             joins = _within(joins, count, margin, ceiling - _AGAIN_BITS)
             if not joins:

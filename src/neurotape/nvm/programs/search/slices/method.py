@@ -43,12 +43,12 @@ class Slicer:
         anywhere = np.ones_like(counted)
 
         def grown(chosen: Sequence[int], looks: np.ndarray, price: float) -> list[Tree]:
-            own = [joins[index] for index in chosen]
+            chosen_joins = [joins[index] for index in chosen]
             limits = {"exception_bits": price, "margin": margin}
             grower = Grower(
-                self.pieces, self.conditions, own, right[chosen], looks, expired, **limits
+                self.pieces, self.conditions, chosen_joins, right[chosen], looks, expired, **limits
             )
-            return grower.grow(self._every) if own else []
+            return grower.grow(self._every) if chosen_joins else []
 
         # Growth is greedy, and an ingenious join or look can lead it astray, so it is also tried
         # without them.
@@ -83,7 +83,7 @@ class Slicer:
         counts = set(self._counts(tree))
         longest = max(len(items) for items, _ in self.corpus.pairs)
         bounded = len(counts - {0}) >= 4 and max(counts) >= longest - 2
-        plain = tree.join is not None and len({own for own in tree.join.pieces if own >= 0}) <= 1
+        plain = tree.join is not None and len({p for p in tree.join.pieces if p >= 0}) <= 1
         return Candidate(compiled(tree, self.pieces, conditions), float(tree.bits), bounded, plain)
 
     def _counts(self, tree: Tree) -> Iterator[int]:

@@ -76,7 +76,7 @@ class Pieces:
     def describe(self, piece: int) -> Slice | str:
         if piece < 0:
             return self.corpus.symbols[-piece]
-        start, end = (self.positions.routes[own[piece]] for own in (self.starts, self.ends))
+        start, end = (self.positions.routes[side[piece]] for side in (self.starts, self.ends))
         if self._seeks[piece] >= 0:
             seek = self.positions.seeks[self._seeks[piece]]
             start, end = (start, start.after(seek)) if seek.by > 0 else (end.after(seek), end)
@@ -84,10 +84,10 @@ class Pieces:
 
     def are_plain(self, pieces: tuple[int, ...]) -> bool:
         """Whether they only copy, between places near the ends, and add constants."""
-        slices = [own for own in map(self.describe, pieces) if isinstance(own, Slice)]
+        slices = [part for part in map(self.describe, pieces) if isinstance(part, Slice)]
         return len(slices) <= 2 and all(
-            own.body == self.bodies[0] and own.start.is_counted and own.end.is_counted
-            for own in slices
+            part.body == self.bodies[0] and part.start.is_counted and part.end.is_counted
+            for part in slices
         )
 
     def _sums(self, symbols: Int[np.ndarray, "lists cells"]) -> tuple[Lengths, Hashes]:
@@ -150,13 +150,13 @@ def _spans(positions: Positions, most: int) -> Float[np.ndarray, "spans 5"]:
     """Start, end, the seek from one to the other or -1, bits, and the start's share of those."""
     bits = positions.bits
     cheap = np.argsort(bits, kind="stable")[:_MOST_ENDS]
-    start, end = (own.ravel() for own in np.meshgrid(cheap[: most // 100], cheap, indexing="ij"))
+    start, end = (grid.ravel() for grid in np.meshgrid(cheap[: most // 100], cheap, indexing="ij"))
     # Running on to the end of the input is the plainest way to stop.
     total = bits[start] + np.where(end == END, 1, bits[end] + 0.5)
     apart = np.stack([start, end, -np.ones_like(start), total, bits[start]], axis=1)
     apart = apart[(start != end) & (start != END) & (end != START)]
     parent, child, seek = positions.links[:, :3].T.astype(int)
-    onwards = np.array([own.by > 0 for own in positions.seeks])[seek]
+    onwards = np.array([way.by > 0 for way in positions.seeks])[seek]
     start, end = np.where(onwards, [parent, child], [child, parent])
     total = bits[parent] + positions.links[:, 3]
     spans = np.concatenate([np.stack([start, end, seek, total, bits[parent] * onwards], 1), apart])
@@ -183,10 +183,14 @@ def _bodies(
     found = [(Body(put), table, bits) for put, table, bits in plain]
     found += [(Body(put), np.full_like(same, n), _CASE_BITS + bits) for put, n, bits in constants]
     found += [
-        (Body(put, test, special), np.where(members, number, table), _CASE_BITS + bits + more + own)
+        (
+            Body(put, test, special),
+            np.where(members, number, table),
+            _CASE_BITS + bits + more + cost,
+        )
         for put, table, bits in plain
         for special, number, more in [(None, 0, 0.0), *constants]
-        for test, members, own in sets
+        for test, members, cost in sets
     ]
     tables = np.stack([table for _, table, _ in found]).astype(np.int32)
     tables[:, 0] = 0

@@ -53,7 +53,7 @@ class Positions:
         self.seeks, tables = _seeks(corpus, self.literals, lengths)
         self.routes, bits = [Route(START), Route(END)], [1.0, 1.5]
         cells = [np.zeros(len(inputs), np.int16), lengths.astype(np.int16)]
-        numbers = {own.tobytes(): number for number, own in enumerate(cells)}
+        numbers = {row.tobytes(): number for number, row in enumerate(cells)}
         parents, links, queue, done = [-1, -1], [], [(1.0, START), (1.5, END)], set[int]()
         while queue and len(done) < expansions:
             cost, parent = heapq.heappop(queue)
@@ -130,11 +130,12 @@ def _seeks(
 
 def _scanned(corpus: Corpus, literals: list[SymbolSet]) -> list[SymbolSet]:
     """What a head may scan for: a symbol that many inputs hold, a class, or the end of a class."""
-    classes = [own for own in corpus.classes if not own.test.classes[0].startswith("above")]
+    classes = [group for group in corpus.classes if not group.test.classes[0].startswith("above")]
     others = [SymbolSet(replace(t, negated=True), ~members, b + 0.5) for t, members, b in classes]
     common = [
-        own
-        for own in literals
-        if corpus.presence[own.test.symbols[0]] > len(corpus.pairs) * (0.2 if own.bits > 4 else 0)
+        group
+        for group in literals
+        if corpus.presence[group.test.symbols[0]]
+        > len(corpus.pairs) * (0.2 if group.bits > 4 else 0)
     ]
-    return [*sorted(common, key=lambda own: own.bits)[:_MOST_SCANNED], *classes, *others]
+    return [*sorted(common, key=lambda group: group.bits)[:_MOST_SCANNED], *classes, *others]

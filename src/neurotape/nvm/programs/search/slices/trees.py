@@ -70,10 +70,10 @@ def gather_joins(
             break
         learn_from(rows)
     best: dict[bytes, tuple[Join, Examples]] = {}
-    for join, right in sorted(found.values(), key=lambda own: own[0]):
+    for join, right in sorted(found.values(), key=lambda pair: pair[0]):
         best.setdefault(right.tobytes(), (join, right))
-    kept = sorted(best.values(), key=lambda own: (-own[1].sum(), own[0]))[:_MOST_JOINS]
-    return [join for join, _ in kept], np.array([right for _, right in kept]).reshape(-1, count)
+    ranked = sorted(best.values(), key=lambda pair: (-pair[1].sum(), pair[0]))[:_MOST_JOINS]
+    return [join for join, _ in ranked], np.array([right for _, right in ranked]).reshape(-1, count)
 
 
 class Grower:
@@ -108,9 +108,10 @@ class Grower:
             constant = self.pieces.corpus.constant_bits
 
             def price(join: Join) -> float:
-                common = (own for own in set(join.pieces) if own in shared)
+                common = (piece for piece in set(join.pieces) if piece in shared)
                 saved = sum(
-                    constant[-own] if own < 0 else self.pieces.bits[own] - 1 for own in common
+                    constant[-piece] if piece < 0 else self.pieces.bits[piece] - 1
+                    for piece in common
                 )
                 return max(join.bits - saved, _SHARED_BITS + join.bits / 2)
 
@@ -138,7 +139,7 @@ class Grower:
                 self.grow(examples & side, best, condition.look, depth + 1)
                 for side in (holds, ~holds)
             )
-            for pair in [*((own, no[0]) for own in yes), *((yes[0], own) for own in no[1:])]:
+            for pair in [*((tree, no[0]) for tree in yes), *((yes[0], tree) for tree in no[1:])]:
                 bits = prices[best] + _BRANCH_BITS + condition.bits + pair[0].bits + pair[1].bits
                 errors = pair[0].wrong + pair[1].wrong
                 trees.append(Tree(bits, errors, examples, None, condition, pair))
@@ -179,8 +180,8 @@ class Grower:
             (scores[index], *priced(index)) for index in np.argsort(scores, kind="stable")[:3]
         ]
         ranked += self._learned_sets(examples, one_hot, savings)
-        ranked.sort(key=lambda own: own[0])
-        chosen = [own[1:] for own in ranked[: 2 if depth < 4 else 1] if own[0] < np.inf]
+        ranked.sort(key=lambda split: split[0])
+        chosen = [split[1:] for split in ranked[: 2 if depth < 4 else 1] if split[0] < np.inf]
         # Where one more split would finish the job, the labels' ambiguity need not mislead.
         wrong = (~self.right[: None if self._few else _MOST_LABELS, examples]).astype(np.float32)
         inside = holds @ wrong.T
