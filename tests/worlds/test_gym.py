@@ -15,7 +15,7 @@ def source(*arguments, **named):
 
 @pytest.mark.parametrize(("long", "steps"), [(False, 50), (True, 2100)])
 def test_a_checkpoint_of_seeds_and_actions_brings_environments_back(long, steps):
-    task = source(mocks.Walk, None) if long else "gym:CartPole-v1"
+    task = source(mocks.Walk, None) if long else Source("gym:CartPole-v1")
     actions, layout = np.random.default_rng(0).integers(2, size=(steps + 10, 3, 1)), survey(task)
     unstarted = gym.Progress.unstarted(np.arange(3), actions[0, 0])
     with gym.Environments(task, layout, 3) as first, gym.Environments(task, layout, 3) as second:

@@ -114,9 +114,7 @@ def _inputs_of(length: int) -> Iterable[Sequence[int]]:
 
 def build(spec: Spec) -> SequenceLearner:
     settings = spec.settings_as(Settings)
-    cell = spec.code.objects.get("cell")
-    if spec.model == "cell":
-        cell = user_code.found(settings.cell or "<unnamed>", cell, "cell", is_cell)
+    cell = spec.code.found(settings.cell, "cell", is_cell) if settings.cell else None
     return SequenceLearner(spec.model, _task_of(spec, settings), settings, cell)
 
 

@@ -72,9 +72,8 @@ class Settings(TrainingSettings, DncSettings, LookupSettings, MemorySettings, Ta
 
 def _model(name: str, about: str, *groups: type | str) -> Model:
     names = names_of(TaskSettings, TrainingSettings, "units", "layers", *groups)
-    return Model(
-        name, about, "A name from `neurotape list`, or a file of examples.", Settings, names
-    )
+    tasks = "A name from `neurotape list`, or a file of examples."
+    return Model(name, about, tasks, Settings, names, names_of("units", "layers", *groups))
 
 
 MODELS = by_name(
