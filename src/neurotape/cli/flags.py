@@ -18,8 +18,7 @@ Json = Annotated[bool, Parameter(name="--json", negative="", help="Print one JSO
 Best = Annotated[bool, Parameter(negative="", help="Use the best checkpoint, and not the latest.")]
 Engine = Annotated[str | None, Parameter(help="symbolic or neural.")]
 Guess = Annotated[
-    bool | None,
-    Parameter(negative="", help="Answer even where the answer is in doubt, or wrong."),
+    bool | None, Parameter(negative="", help="Answer even where the answer is in doubt, or wrong.")
 ]
 Graph = Annotated[Path | None, Parameter(help="A table of a graph's edges, or an edge list.")]
 Out = Annotated[Path | None, Parameter(help="The folder to write. Default: a new one in runs/.")]

@@ -42,10 +42,8 @@ def print_summary(summary: Mapping[str, Any], *, as_json: bool, searched: bool =
 
 
 def _print_scores(summary: Mapping[str, Any]) -> None:
-    trials, figures = (
-        summary["trials"],
-        [name for name in _HEADINGS if all(name in trial for trial in summary["trials"])],
-    )
+    trials = summary["trials"]
+    figures = [name for name in _HEADINGS if all(name in trial for trial in trials)]
     tasks = list(trials[0].get("tasks", {}))
     print_table(
         ["seed", "score", *tasks, *(_HEADINGS[name] for name in figures), "steps", "seconds"],

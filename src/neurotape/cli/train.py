@@ -15,10 +15,7 @@ def _add(model: Model) -> None:
     overrides: Any = flags.overrides_of(model.settings, model.names)
 
     def command(
-        task: Annotated[
-            str,
-            Parameter(help=model.tasks),
-        ],
+        task: Annotated[str, Parameter(help=model.tasks)],
         /,
         *,
         out: flags.Out = None,

@@ -16,10 +16,6 @@ from neurotape.worlds.source import Source
 Record = GymRecord | MocapRecord | SteeringRecord
 
 
-def settings_of(spec: Spec) -> Settings:
-    return spec.settings_as(Settings)
-
-
 def record_of(spec: Spec) -> Record:
     on_body = SteeringRecord if spec.model == "steer" else MocapRecord
     return spec.task_as(GymRecord if is_environment(spec.task) else on_body)
@@ -27,7 +23,7 @@ def record_of(spec: Spec) -> Record:
 
 def build(spec: Spec) -> PolicyLearner | Cloner:
     """No demonstration or clip is read until training needs it."""
-    settings, record = settings_of(spec), record_of(spec)
+    settings, record = spec.settings_as(Settings), record_of(spec)
     if isinstance(record, SteeringRecord):
         return PolicyLearner(steering.task_of(record, settings), settings)
     if isinstance(record, MocapRecord):

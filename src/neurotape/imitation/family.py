@@ -26,7 +26,7 @@ from neurotape.worlds.bodies.anatomy import BODIES, read_anatomy
 from neurotape.worlds.settings import is_environment
 from neurotape.worlds.source import Source
 
-_MOST_SEEN = 2**28  # numbers, of which several copies are record: about 16 GB
+_MOST_SEEN = 2**28  # numbers, of which several copies are kept: about 16 GB
 
 
 def plan(
@@ -71,21 +71,14 @@ def plan(
 def continued(spec: Spec, earlier: Spec) -> Spec:
     """Weights make sense only with the scales and contexts that they were trained on."""
     record, before = record_of(spec), record_of(earlier)
-    if type(record) is not type(before) or getattr(record, "contexts", ()) != getattr(
-        before, "contexts", ()
-    ):
+    same_contexts = getattr(record, "contexts", ()) == getattr(before, "contexts", ())
+    if type(record) is not type(before) or not same_contexts:
         raise UserError("the run to start from has another kind of task, or other contexts")
     if not (isinstance(record, GymRecord) and isinstance(before, GymRecord)):
         return spec
     layout = survey.transferred(before.layout, Source.of(spec))
-    constants = tuple(
-        tuple(
-            layout.action.to_policy(record.layout.action.from_policy(np.array([action])))[
-                0
-            ].tolist()
-        )
-        for action in record.constants
-    )
+    actions = (record.layout.action.from_policy(np.array([action])) for action in record.constants)
+    constants = tuple(tuple(layout.action.to_policy(action)[0].tolist()) for action in actions)
     record = replace(record, layout=layout, constants=constants)
     return replace(spec, task_data=msgspec.json.encode(record).decode())
 

@@ -132,10 +132,7 @@ def task_of(source: Source, record: GymRecord, settings: Settings) -> ImitationT
     def demonstrated() -> Demonstrated:
         by_context = _steps(source, record, settings)
         return Demonstrated(
-            [
-                demonstrations.features_of(steps, spaces.actions, settings.sees)
-                for steps in by_context
-            ]
+            [demonstrations.features_of(part, spaces.actions, settings.sees) for part in by_context]
         )
 
     features = demonstrations.feature_count(spaces, settings.sees)

@@ -48,12 +48,8 @@ class GymSimulation(Simulation):
 
     def __init__(self, source: Source, record: GymRecord, count: int, sees: str) -> None:
         self._environments = Environments(source, record.layout, count)
-        self._record, self._count, self._sees, self._spaces = (
-            record,
-            count,
-            sees,
-            record.layout.spaces,
-        )
+        self._record, self._count, self._sees = record, count, sees
+        self._spaces = record.layout.spaces
 
     def unstarted(self, key: PRNGKeyArray) -> Progress:
         seeds = jax.random.randint(key, (self._count,), 0, jnp.iinfo(jnp.int32).max)

@@ -97,10 +97,8 @@ class Locomotion(Simulation):
         fallen, self._ages = physics.step(actions), self._ages + 1
         switched = rng.random(physics.count) * self._settings.switch_seconds * RATE < 1
         self._contexts = np.where(switched, rng.integers(self._count, size=physics.count), contexts)
-        over, features = (
-            self._ages >= _EPISODE,
-            physics.features[:, self._judged].astype(np.float32),
-        )
+        over = self._ages >= _EPISODE
+        features = physics.features[:, self._judged].astype(np.float32)
         move = Move(self._seen(), np.zeros(physics.count), fallen, over, features, contexts)
         self._restart(fallen | over, rng)
         return move, self._seen() if (fallen | over).any() else move.seen

@@ -55,9 +55,8 @@ def survey(task: str, settings: Settings) -> tuple[MocapRecord, str]:
     gaits, unseen = _gaits(motions, body), dict[str, Gait]()
     if settings.held_out:
         others = _listed(settings, settings.held_out)
-        for path in {clip.path.resolve() for clip in others} & {
-            clip.path.resolve() for clip in listed
-        }:
+        trained_on = {clip.path.resolve() for clip in listed}
+        for path in {clip.path.resolve() for clip in others} & trained_on:
             raise UserError(f"{path.name} is both trained on and held out; list it once")
         unseen = _gaits(_performed(others, joints, body, settings, new=True), body)
         for label in unseen.keys() - gaits.keys():

@@ -15,7 +15,8 @@ from neurotape.imitation.demonstrations import arrays_of
 from neurotape.jax_settings import with_jax_settings
 from neurotape.options import Count
 from neurotape.rl.rollout import LONGEST_EPISODE
-from neurotape.runs.folder import Row, write_atomically
+from neurotape.runs.files import write_atomically
+from neurotape.runs.folder import Row
 from neurotape.runs.run import Run
 from neurotape.runs.seeds import trial_seeds
 from neurotape.runs.trained_run import ModelRun

@@ -29,7 +29,7 @@ from neurotape.worlds.survey import transferred
 class TrainedImitation(ModelRun):
     @cached_property
     def settings(self) -> Settings:
-        return building.settings_of(self.spec)
+        return self.spec.settings_as(Settings)
 
     @cached_property
     def record(self) -> building.Record:

@@ -42,7 +42,7 @@ def fitted_layout(environment: gym.Environment, layout: Layout, shown: Sequence[
 def _fitted_action(declared: Part, actions: Batch) -> Part:
     """An expert that balances acts gently, and a learner needs more to recover from its errors.
 
-    So modest bounds are record, unless the expert uses next to none of them.
+    So modest bounds are kept, unless the expert uses next to none of them.
     """
     fitted = fitting.fitted_action(declared, actions)
     if not fitted.spread:

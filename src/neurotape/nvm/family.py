@@ -67,19 +67,15 @@ def _refuse_sizes(chosen: Mapping[str, Any], name: str) -> None:
             raise UserError(f"the examples in {name} fix the {size}; leave out --{size}")
 
 
-def settings_of(spec: Spec) -> Settings:
-    return spec.settings_as(Settings)
-
-
 def problem_of(spec: Spec) -> Problem:
-    record, settings = spec.task_as(OwnTask), settings_of(spec)
+    record, settings = spec.task_as(OwnTask), spec.settings_as(Settings)
     if record.examples:
         return problem.from_examples(spec.task, record.examples, settings, record.machine)
     return problem.from_tasks(spec.task, settings, record.machine)
 
 
 def build(spec: Spec) -> NvmLearner:
-    return NvmLearner(problem_of(spec), settings_of(spec))
+    return NvmLearner(problem_of(spec), spec.settings_as(Settings))
 
 
 def _describe(task: Problem, settings: Settings) -> str:

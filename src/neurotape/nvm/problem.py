@@ -86,10 +86,7 @@ def from_tasks(task: str, settings: Settings, machine: Machine | None = None) ->
 
 
 def from_examples(
-    name: str,
-    examples: Sequence[Example],
-    settings: Settings,
-    machine: Machine | None = None,
+    name: str, examples: Sequence[Example], settings: Settings, machine: Machine | None = None
 ) -> Problem:
     """Fit a machine and an episode length to the user's examples."""
     alphabet = Alphabet(alphabet_of(examples))

@@ -54,10 +54,8 @@ def _camera(heading: float) -> Float[np.ndarray, "3 3"]:
 
 
 def _panels(body: Body, scene: Scene, far: np.ndarray, near: np.ndarray) -> Iterator[Image.Image]:
-    poses, clouds = (
-        body.poses(scene.positions),
-        [_cloud(body, geom) for geom in body.geoms.tolist()],
-    )
+    poses = body.poses(scene.positions)
+    clouds = [_cloud(body, geom) for geom in body.geoms.tolist()]
     headings = gaussian_filter1d(np.unwrap(poses.heading), RATE / 3, mode="nearest")
     tall, size = body.standing.pelvis[0, 2], np.array([_WIDTH, _HEIGHT]) * _FINER
     for time in range(0, len(headings), _SKIP):

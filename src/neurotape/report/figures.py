@@ -20,9 +20,8 @@ def comparison_svg(runs: Sequence[RunResults], measure: str, *, histogram: bool)
     metric = measure if measure.startswith("train") else "train_sampled"
     height = 3.0 + 0.17 * np.ceil(len(runs) / 2)
     figure = Figure(figsize=(8.6 if histogram else 6.4, height), layout="constrained")
-    panels = figure.subplots(1, 1 + histogram, squeeze=False, width_ratios=[3, 2][: 1 + histogram])[
-        0
-    ]
+    widths = [3, 2] if histogram else [3]
+    (panels,) = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths)
     lines, labels = _draw_curves(panels[0], runs, metric)
     if histogram:
         _draw_histogram(panels[1], runs, measure)

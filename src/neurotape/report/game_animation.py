@@ -33,10 +33,8 @@ def _picture(ink: np.ndarray, side: int) -> Image.Image:
 def _frame(seen: Any, faces: np.ndarray, pointing: np.ndarray, caption: str) -> Image.Image:
     columns = int(np.ceil(np.sqrt(len(faces))))
     pitch = _CARD + _GAP
-    left, bottom = (
-        columns * pitch + 2 * _GAP,
-        max(-(-len(faces) // columns) * pitch, 2 * _PANEL + 50),
-    )
+    left = columns * pitch + 2 * _GAP
+    bottom = max(-(-len(faces) // columns) * pitch, 2 * _PANEL + 50)
     frame = Image.new("RGB", (max(left + _PANEL + _GAP, 330), bottom + 34), "white")
     pen = ImageDraw.Draw(frame)
     for card, face in enumerate(faces):

@@ -9,17 +9,7 @@ from neurotape.api import load
 from neurotape.errors import UserError
 from neurotape.jax_settings import with_jax_settings
 from neurotape.metrics import METRICS
-from neurotape.report import tables
-from neurotape.report.curves import (
-    against_svg,
-    by_size_svg,
-    cloning_svg,
-    diagnostics_svg,
-    discriminator_svg,
-    learning_svg,
-    returns_svg,
-    sweep_svg,
-)
+from neurotape.report import curves, tables
 from neurotape.report.figures import comparison_svg
 from neurotape.report.html import write_page
 from neurotape.report.statistics import difference_p_value
@@ -28,10 +18,10 @@ from neurotape.studies.results import Figure, Results, RunResults, gather
 from neurotape.studies.study import Study
 
 _CURVES = {
-    "return": returns_svg,
-    "kl": diagnostics_svg,
-    "d_generated": discriminator_svg,
-    "cloning_loss": cloning_svg,
+    "return": curves.returns_svg,
+    "kl": curves.diagnostics_svg,
+    "d_generated": curves.discriminator_svg,
+    "cloning_loss": curves.cloning_svg,
 }
 
 
@@ -70,7 +60,7 @@ def write_report(
         Path(out or paths[0]),
         "report.html" if len(paths) == 1 else "comparison.html",
         title=results.title,
-        sweeps=[(sweep.title, sweep_svg(sweep, results)) for sweep in results.sweeps],
+        sweeps=[(sweep.title, curves.sweep_svg(sweep, results)) for sweep in results.sweeps],
         results=results,
         measure=METRICS[results.measure].label if results.measure in METRICS else results.measure,
         table=tables.comparison_table(results),
@@ -121,8 +111,8 @@ def _figures(results: Results) -> list[dict[str, Any]]:
         testable = len(runs) == 2 and min(map(len, values)) > 1
         supervised = [run for run in runs if "success" in run.curves]
         scored = [run for run in supervised if run.trials]
-        svgs = [against_svg(runs, figure.against)] if figure.against else []
-        svgs += [learning_svg(supervised)] if supervised else []
+        svgs = [curves.against_svg(runs, figure.against)] if figure.against else []
+        svgs += [curves.learning_svg(supervised)] if supervised else []
         for metric, draw in _CURVES.items():
             if having := [run for run in runs if metric in run.curves]:
                 svgs.append(draw(having))
@@ -132,7 +122,7 @@ def _figures(results: Results) -> list[dict[str, Any]]:
             {
                 "title": figure.title,
                 "svgs": svgs,
-                "by_size": by_size_svg(scored) if scored else None,
+                "by_size": curves.by_size_svg(scored) if scored else None,
                 "p_value": difference_p_value(*values) if testable else None,
             }
         )

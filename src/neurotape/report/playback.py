@@ -27,10 +27,10 @@ def playback(run: ModelRun) -> dict[str, Any] | None:
         with gym.make(source) as environment:
             if _MODE not in environment.inner.metadata.get("render_modes", ()):
                 return None
-            moments = list(gym.play(environment, layout, next(iter(players.values())), 0, _LONGEST))
+            episode = list(gym.play(environment, layout, next(iter(players.values())), 0, _LONGEST))
         source.code.check_portable()
         # Without a display, some renderers end their process.
-        actions = [moment.action for moment in moments[1:]]
+        actions = [transition.action for transition in episode[1:]]
         with Processes() as process:
             return process.submit(_rendered, source, actions).result(_PATIENCE)
     except UserError as error:

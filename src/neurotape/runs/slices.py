@@ -132,10 +132,8 @@ def _validate(learner: Learner[Any], spec: Spec, state: Any, seed: int, progress
     key, step = jax.random.fold_in(jax.random.key(seed), _VALIDATION), progress["step"]
     validate = getattr(learner, "validate", None)
     score, cost = validate(state, key) if validate else (learner.evaluate(state, key)["score"], 0)
-    period, rest = (
-        _period(learner, spec),
-        _TRAINING_PER_VALIDATION * cost * (spec.eval_every is None),
-    )
+    period = _period(learner, spec)
+    rest = _TRAINING_PER_VALIDATION * cost * (spec.eval_every is None)
     progress["validate_at"] = max((step // period + 1) * period, step + rest)
     if score >= progress.get("best_validation", -math.inf):
         progress |= {"best_validation": score, "best_step": step}

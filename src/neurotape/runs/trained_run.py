@@ -90,7 +90,7 @@ class TrainedRun(Run):
 
     def _replies(self, inputs: Iterable[Input], **options: Any) -> Iterator[Reply]:
         for got in self._answers(inputs, **options):
-            yield (got if isinstance(got, Reply) else Reply(got, self.separator.join(got)))
+            yield got if isinstance(got, Reply) else Reply(got, self.separator.join(got))
 
     @abstractmethod
     def _answers(self, inputs: Iterable[Input]) -> Iterator[list[str] | Reply]:

@@ -175,10 +175,8 @@ class Layout:
         ]
 
     def observe_parts(self, batches: Sequence[Batch], masks: Sequence[Any] = ()) -> Observation:
-        nothing, xp = (
-            np.zeros((len(batches[0]), 0)),
-            jnp if any(namespace(batch) is jnp for batch in batches) else np,
-        )
+        nothing = np.zeros((len(batches[0]), 0))
+        xp = jnp if any(namespace(batch) is jnp for batch in batches) else np
         images, categories, reals = [], [nothing], [nothing]
         mask_part = self.mask_part if self.mask == "observation" and not len(masks) else None
         for part, values in zip(self.observation, batches, strict=True):

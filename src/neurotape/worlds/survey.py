@@ -23,11 +23,11 @@ _MOST_NUMBERS = 2**24  # of a part, that are held at once
 _COMPARED_STEPS = 32
 
 
-def survey(source: Source, read_as: str | None = None, *, scale_actions: bool = True) -> Layout:
+def survey(source: Source, read_as: str | None = None) -> Layout:
     """The same for every run of an environment that follows its seeds."""
     with gym.make(source) as environment, guarded(source):
         layout = with_mask(environment, Layout.of(environment, read_as))
-        layout = with_action_scale(environment, layout) if scale_actions else layout
+        layout = with_action_scale(environment, layout)
         return layout.fitted(observed(environment, layout))
 
 

@@ -23,7 +23,8 @@ from neurotape.nvm.programs.scoring import checked
 from neurotape.nvm.programs.solution import VERDICTS, Answerer, Solution, Verdict
 from neurotape.nvm.settings import EngineKind
 from neurotape.options import Count
-from neurotape.runs.folder import Row, read_json
+from neurotape.runs.files import read_json
+from neurotape.runs.folder import Row
 from neurotape.runs.run import Input, Reply, Run, in_batches
 
 if TYPE_CHECKING:

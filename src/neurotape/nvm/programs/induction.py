@@ -19,7 +19,8 @@ from neurotape.nvm.programs.search.corpus import Candidate
 from neurotape.nvm.programs.search.induction import Finding, Induction, split
 from neurotape.nvm.programs.search.tables import bits_of
 from neurotape.runs.execution import Execution, resumable
-from neurotape.runs.folder import Row, RunFolder, exclusive, write_atomically
+from neurotape.runs.files import exclusive, write_atomically
+from neurotape.runs.folder import Row, RunFolder
 from neurotape.runs.progress import Reporter, reporting, say
 from neurotape.runs.seeds import trial_seeds
 

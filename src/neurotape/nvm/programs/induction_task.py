@@ -113,7 +113,7 @@ class InductionTask:
         return kind(self.settings.symbols or kind.usual_symbols)
 
     @cached_property
-    def _own(self) -> list[Reading]:
+    def _stored(self) -> list[Reading]:
         if readings := self.spec.task_as(_Stored).readings:
             return readings
         # Format 1 kept the symbols, and not how they were written.
@@ -124,7 +124,7 @@ class InductionTask:
     def readings(self, seed: int) -> dict[Notation, list[Example]]:
         """The examples, split in each plausible way, likeliest first."""
         if self.rule is None:
-            return {reading.notation: reading.examples for reading in self._own}
+            return {reading.notation: reading.examples for reading in self._stored}
         pairs = checking.examples(self.rule, self.settings.examples, self.settings.length, seed)
         return {self.rule.notation: [Example(*pair, line) for line, pair in enumerate(pairs, 1)]}
 
@@ -147,5 +147,5 @@ class InductionTask:
         read = describe_examples([len(e.input) for e in self.first.examples], self.alphabet)
         if self.rule:
             return f"{self.spec.task}: {read}."
-        splits = ", and else as ".join(split_of(reading.notation) for reading in self._own)
-        return "\n".join([*self._own[0].notes, f"{self.spec.task}, read as {splits}: {read}."])
+        splits = ", and else as ".join(split_of(reading.notation) for reading in self._stored)
+        return "\n".join([*self._stored[0].notes, f"{self.spec.task}, read as {splits}: {read}."])

@@ -78,10 +78,8 @@ def checked(
     solution: Solution | None, suites: Sequence[Suite], engine: str = "symbolic"
 ) -> dict[str, Any]:
     """The counts on some suites, and the shortest inputs that were not answered rightly."""
-    answerer, where = (
-        solution and Answerer(solution),
-        ", on the neural engine" * (engine == "neural"),
-    )
+    answerer = solution and Answerer(solution)
+    where = ", on the neural engine" * (engine == "neural")
     results = {
         on + where: scored(answerer, pairs, engine) if answerer else (Tally(0, 0, len(pairs)), [])
         for on, pairs in suites

@@ -46,10 +46,8 @@ class GoalMaze(FirstPerson):
         where, which_way = noise.uniform(seed, (2,))
         goal = maze.goal.astype(int)
         later = 1 + (where * (self.cells**2 - 1)).astype(int)
-        place, heading = (
-            self._centre(goal[0] * self.cells + goal[1] + later),
-            any_heading(which_way),
-        )
+        place = self._centre(goal[0] * self.cells + goal[1] + later)
+        heading = any_heading(which_way)
         going = jnp.round(heading / TURN).astype(int) // 2
         return Body.standing(place, heading), maze._replace(cell=place.astype(int), going=going)
 
