@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 # Set in the environment, so that worker processes obey them too.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
+os.environ["PJRT_NPROC"] = "1"  # as the command line sets it
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share any GPU
 
 settings.register_profile(

@@ -168,16 +168,22 @@ def resume(
     return _finish(folder, how)
 
 
+def train_all(runs: Sequence[RunFolder], execution: Execution, label: str, held: Path) -> None:
+    from neurotape.runs.training import train_runs
+
+    devices = all(_model(run.spec.model).shares_updates for run in runs)
+    train_runs(runs, build_learner, execution, label, held, devices)
+
+
 def _finish(folder: RunFolder, execution: Execution) -> Run:
     from neurotape.jax_settings import jax_settings
-    from neurotape.runs.training import train_runs
 
     if folder.spec.model == _INDUCE:
         from neurotape.nvm.programs import induction
 
         return induction.finish(folder, execution)
     with jax_settings(), resumable(folder.path), exclusive(folder.path):
-        train_runs([folder], build_learner, execution, folder.spec.task, folder.path)
+        train_all([folder], execution, folder.spec.task, folder.path)
     if failed := [result for result in folder.results() if "failure" in result]:
         seed = failed[0]["seed"]
         raise TrainingError(

@@ -18,6 +18,7 @@ from jaxtyping import Array, Int, PyTree
 
 from neurotape.jax_settings import with_jax_settings
 
+CORES = "NEUROTAPE_CORES"  # in a worker's environment: how many it may use
 _LARGEST_BLOCK = 640
 _LARGEST_GPU_BLOCK = 8192
 _SMALLEST_BLOCK = 128

@@ -5,7 +5,7 @@ Nothing here imports JAX, so that `--help` can list every model's flags at once.
 
 import tomllib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -38,6 +38,8 @@ class Model:
     settings: type  # the family's dataclass
     names: Collection[str]  # of the settings that mean something to this model
     architecture: Collection[str] = ()  # the settings that its weights depend on
+    warm_start: Values = field(default_factory=dict)  # its defaults when it starts from a run
+    shares_updates: bool = True  # between spare cores, as JAX devices
     budget: str = "steps"  # the setting that says how long it trains
 
     @property

@@ -36,7 +36,7 @@ def test_values_go_on_past_a_time_out_alone(name, timeouts, expected):
     _, windows = run.learner.collector.collect(run.agent, state.rollout, state.entropy, 1.0)
     window = jax.tree.map(lambda leaf: leaf[0], windows)
     assert window.steps.decision.value[0] == pytest.approx(expected, abs=0.05) and run.score == 2
-    returns = targets_of(window, 1.0, run.learner.settings).returns
+    returns = targets_of(window, 1.0, 0.5, 1.0, run.learner.trainer.bootstrap).returns
     assert returns[0] == pytest.approx(expected, abs=0.05)
 
 

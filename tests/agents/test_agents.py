@@ -24,6 +24,8 @@ def make(model, preset="default", **chosen):
     memory = {"width": 3, "rows": 4} if "rows" in MODELS[model].names else {}
     memory |= {"cell": "equinox.nn:GRUCell"} if model == "rl-cell" else {}
     cell = eqx.nn.GRUCell if model == "rl-cell" else None
+    if preset == "gated":
+        preset, chosen = "default", {"gated": True}
     settings = Settings(**family.resolve(model, "memory-game", preset, TINY | memory | chosen))
     return jax.jit(lambda: make_agent(model, GAME.spaces, settings, KEY, cell))(), settings
 
@@ -39,11 +41,15 @@ def second_window(agent):
 
 
 def losses(agent, window, settings):
-    return losses_of(agent, window, targets_of(window, 1.0, settings), settings)
+    return losses_of(
+        agent, window, targets_of(window, 1.0, settings.discount, settings.trace_decay), settings
+    )
 
 
 def predicted(agent, window, settings):
-    return prediction_loss(agent, window, targets_of(window, 1.0, settings))
+    return prediction_loss(
+        agent, window, targets_of(window, 1.0, settings.discount, settings.trace_decay)
+    )
 
 
 def size(tree):
@@ -51,7 +57,8 @@ def size(tree):
 
 
 @pytest.mark.parametrize(
-    ("model", "preset"), [*((model, "default") for model in MODELS), ("merlin", "paper")]
+    ("model", "preset"),
+    [*((model, "default") for model in MODELS), ("merlin", "paper"), ("rl-mem", "gated")],
 )
 def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, preset):
     agent, settings = make(model, preset)
@@ -61,7 +68,9 @@ def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, p
     replayed = jax.jit(lambda own: losses(agent, own, settings))
     assert replayed(window).kl < 1e-9
 
-    upset = window._replace(start=jax.tree.map(lambda leaf: leaf + 0.5, window.start))
+    upset = window._replace(
+        start=jax.tree.map(lambda leaf: leaf + (0.5 if leaf.dtype == "f" else 1), window.start)
+    )
     assert replayed(upset).entropy != replayed(window).entropy
     new = jax.tree.map(lambda leaf: jnp.roll(leaf, -2, axis=0), window.steps)
     assert replayed(upset._replace(steps=new)) == replayed(window._replace(steps=new))

@@ -1,8 +1,5 @@
 import json
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import gymnasium
@@ -120,20 +117,9 @@ def test_an_interruption_and_a_second_core_change_no_bit(monkeypatch, kind):
     assert arrays_of(neurotape.resume("stopped", **HERE), 0) == arrays_of(whole, 0)
 
 
-def product_on(threads):
-    code = (
-        "import jax, numpy as np; x = np.random.default_rng(0).random((4096, 256), 'f'); "
-        "print(np.asarray(jax.jit(lambda a, b: a.T @ b)(x, x + 1)).tobytes().hex())"
-    )
-    variables = os.environ | {"PJRT_NPROC": "1", "JAX_NUM_CPU_DEVICES": str(threads)}
-    return subprocess.check_output([sys.executable, "-c", code], env=variables)
-
-
 def test_a_spare_core_changes_no_bit_of_an_update_large_enough_to_be_threaded():
     settings = {"clips": write_clips(), "steps": 8192, "quiet": True}
     one, two = (neurotape.train("gail", "biped", workers=n, **settings) for n in (1, 2))
-    if arrays_of(one, 0) != arrays_of(two, 0) and product_on(1) != product_on(2):
-        pytest.xfail("on this CPU, XLA rounds a plain product differently on two threads")
     assert arrays_of(one, 0) == arrays_of(two, 0)
 
 

@@ -67,7 +67,7 @@ def test_a_run_replaced_before_it_is_held_is_not_trained():
     opened = RunFolder.create(Spec("toy", "first", "default", (0,), {}), "run")
     replace("run")
     with pytest.raises(TrainingError, match="replaced"):
-        train_runs([opened], None, Execution(**HERE), "", opened.path)
+        train_runs([opened], None, Execution(**HERE), "", opened.path, False)
 
 
 def test_a_kill_while_a_run_is_made_leaves_its_folder_free():

@@ -10,7 +10,7 @@ from neurotape.agents.agent import Agent
 from neurotape.nn.trees import where
 from neurotape.rl import noise
 from neurotape.rl.actions import Action, Scalar, masked
-from neurotape.rl.spaces import Observation, Outcome, Spaces
+from neurotape.rl.spaces import Observation, Outcome
 from neurotape.rl.trajectory import Decision, Step, TimeStep, Trajectory
 from neurotape.worlds.world import World
 
@@ -25,8 +25,8 @@ class RolloutState(NamedTuple):
     timestep: TimeStep
 
 
-def beginning(observation: Observation, spaces: Spaces) -> TimeStep:
-    return TimeStep(observation, jnp.zeros(spaces.actions.width), jnp.zeros(()), jnp.array(True))
+def beginning(agent: Agent, observation: Observation) -> TimeStep:
+    return TimeStep(observation, jnp.zeros(agent.actions.width), jnp.zeros(()), jnp.array(True))
 
 
 def following(agent: Agent, action: Action, outcome: Outcome) -> TimeStep:
@@ -66,12 +66,12 @@ def value_of(agent: Agent, state: Any, timestep: TimeStep) -> Scalar:
 
 def begin(agent: Agent, world: World, key: PRNGKeyArray) -> RolloutState:
     state, observation = world.first_reset(key)
-    return RolloutState(state, agent.initial_state(), beginning(observation, world.spaces))
+    return RolloutState(state, agent.initial_state(), beginning(agent, observation))
 
 
-def _replacement(world: World, seed: noise.Seed) -> tuple[Any, TimeStep]:
+def _replacement(agent: Agent, world: World, seed: noise.Seed) -> tuple[Any, TimeStep]:
     state, observation = world.reset(jax.random.wrap_key_data(noise.derive(seed, 2)))
-    return state, beginning(observation, world.spaces)
+    return state, beginning(agent, observation)
 
 
 def take_step(
@@ -97,7 +97,7 @@ def take_step(
         cut_short = outcome.truncated & ~outcome.terminated
         final_value = jnp.where(cut_short, value_of(agent, state, timestep), 0)
     world_state, timestep = where(
-        ended, spare or _replacement(world, seed), (world_state, timestep)
+        ended, spare or _replacement(agent, world, seed), (world_state, timestep)
     )
     step = Step(now.timestep, decision, outcome.reward, ended, final_value)
     return RolloutState(world_state, state, timestep), step, activations
@@ -111,7 +111,9 @@ def collect(
     length: int,
     temperature: Scalar | float,
 ) -> tuple[RolloutState, Trajectory]:
-    spare = _replacement(world, noise.derive(seed, length)) if length <= world.shortest else None
+    spare = (
+        _replacement(agent, world, noise.derive(seed, length)) if length <= world.shortest else None
+    )
 
     def step(now: RolloutState, time: Float[Array, ""]) -> tuple[RolloutState, Step]:
         return take_step(agent, world, now, noise.derive(seed, time), temperature, spare)[:2]

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, PyTree
 
 from neurotape.agents.senses import Encoder, Encoding
 from neurotape.nn.mlp import Vector
-from neurotape.nn.trees import marked, where
+from neurotape.nn.trees import marked
 from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Actions, Scalar
 from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
@@ -28,18 +28,22 @@ class Agent(eqx.Module):
     def actions(self) -> Actions:
         return self.encoder.spaces.actions
 
+    @property
+    def span(self) -> int | None:
+        """How many steps its episodic memory can hold, if it has one."""
+        return None
+
     @abstractmethod
     def initial_state(self) -> Any: ...
 
     @abstractmethod
-    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Any]:
-        """The state before acting, and the activations to act on. The noise is standard normal."""
-
     def core_step(
         self, state: Any, encoded: Encoding, first: Bool[Array, ""], noise: Vector
     ) -> tuple[Any, Any]:
-        """The same, after forgetting everything if an episode begins."""
-        return self.perceive(where(first, self.initial_state(), state), encoded, noise)
+        """The state before acting, and the activations to act on. The noise is standard normal.
+
+        If an episode begins, everything is forgotten first.
+        """
 
     @abstractmethod
     def heads(self, activations: Any) -> PolicyOutput: ...

@@ -1,14 +1,13 @@
 """Agents trained end to end by reward: RL-LSTM, RL-MEM and RL-DNC (Wayne et al. 2018, Figure 1)."""
 
-from functools import partial
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from neurotape.agents.agent import Agent
-from neurotape.agents.networks import Actor, Products, make_gru, make_lstm, slow_to_forget
+from neurotape.agents.networks import Actor, Products, make_lstm, slow_to_forget
 from neurotape.agents.reader import Reader, Reading, RowShape
 from neurotape.agents.senses import Encoder, Encoding, feedback_size
 from neurotape.agents.settings import Settings
@@ -18,7 +17,7 @@ from neurotape.memory.products import Weights
 from neurotape.nn.cell import Cell, CellState
 from neurotape.nn.controllers import ControllerState, Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined, linear
-from neurotape.nn.user_cell import UserCell
+from neurotape.nn.trees import where
 from neurotape.rl.spaces import Spaces
 from neurotape.rl.trajectory import PolicyOutput
 
@@ -43,29 +42,6 @@ class LstmCore(eqx.Module):
     def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Activations]:
         state, hidden = self.lstm(state, joined(*x))
         return state, Activations(hidden)
-
-
-@final
-class CellCore(eqx.Module):
-    """Any cell that follows the public protocol."""
-
-    cell: UserCell
-    size: int = eqx.field(static=True)
-
-    def __init__(self, make: Any, encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> None:
-        self.cell = UserCell(make, encoder.size, settings.units, key=key)
-        self.size = self.cell.size
-
-    def initial_state(self) -> Any:
-        return self.cell.initial_state()
-
-    def __call__(self, state: Any, x: Encoding) -> tuple[Any, Activations]:
-        state, output = self.cell(state, joined(*x))
-        return state, Activations(output)
-
-
-def _gru_core(encoder: Encoder, settings: Settings, key: PRNGKeyArray) -> CellCore:
-    return CellCore(partial(make_gru, settings), encoder, settings, key)
 
 
 class MemoryCoreState(NamedTuple):
@@ -145,7 +121,6 @@ class DncCore(eqx.Module):
 
 CORES: dict[str, Any] = {
     "rl-lstm": LstmCore,
-    "rl-gru": _gru_core,
     "rl-mem": MemoryCore,
     "rl-dnc": DncCore,
 }
@@ -156,25 +131,32 @@ class Baseline(Agent):
     """The action and value networks see the encoding, and the output of a core."""
 
     encoder: Encoder
-    core: LstmCore | CellCore | MemoryCore | DncCore
+    core: LstmCore | MemoryCore | DncCore
     products: Products
     actor: Actor
     critic: Mlp
     noise_size: int = eqx.field(static=True)
 
-    def __init__(self, core: Any, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+    def __init__(self, model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 4)
         self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
-        self.core = core(self.encoder, settings, keys[1])
+        self.core = CORES[model](self.encoder, settings, keys[1])
         self.products = Products(self.encoder.size + self.core.size, settings, key)
         sizes = [self.products.size, settings.head_units]
-        self.actor = Actor(sizes[0], spaces.actions.parameters, settings, keys[2])
+        self.actor = Actor(sizes[0], self.actions.parameters, settings, keys[2])
         self.critic = Mlp([*sizes, 1], 0.1, key=keys[3])
+
+    @property
+    def span(self) -> int | None:
+        return self.core.reader.rows if isinstance(self.core, MemoryCore) else None
 
     def initial_state(self) -> Any:
         return self.core.initial_state()
 
-    def perceive(self, state: Any, encoded: Encoding, noise: Vector) -> tuple[Any, Activations]:
+    def core_step(
+        self, state: Any, encoded: Encoding, first: Bool[Array, ""], noise: Vector
+    ) -> tuple[Any, Activations]:
+        state = where(first, self.initial_state(), state)
         state, activations = self.core(state, encoded)
         return state, activations._replace(features=joined(*encoded, activations.features))
 

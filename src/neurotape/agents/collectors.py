@@ -114,7 +114,7 @@ class Gym:
             jnp.zeros(spaces.reals),
             jnp.ones(spaces.actions.width, bool) if self._environments.layout.mask else None,
         )
-        one = agent.initial_state(), acting.beginning(blank, spaces)
+        one = agent.initial_state(), acting.beginning(agent, blank)
         action = jax.eval_shape(acting.decide, agent, *one, jnp.zeros(2, jnp.uint32), 1.0)[1].action
         seeds = jax.random.randint(key, (self._count,), 0, 2**31 - 1)
         return RolloutState(

@@ -12,17 +12,19 @@ from jaxtyping import PRNGKeyArray
 
 from neurotape import user_code
 from neurotape.agents.agent import Agent
-from neurotape.agents.baselines import CORES, Baseline, CellCore
+from neurotape.agents.baselines import Baseline
+from neurotape.agents.gated import GatedAgent
 from neurotape.agents.learner import AgentLearner
 from neurotape.agents.merlin import Merlin
-from neurotape.agents.settings import MODELS, Settings
+from neurotape.agents.networks import make_gru, make_lstm
+from neurotape.agents.settings import MODELS, ReadSettings, Settings
 from neurotape.agents.tasks.environment import EnvironmentKind
 from neurotape.agents.tasks.first_person import FirstPersonKind
 from neurotape.agents.tasks.kind import TaskKind, TaskRecord
 from neurotape.agents.tasks.memory_game import GAME, GameKind
 from neurotape.errors import UserError, unknown
 from neurotape.models import Values
-from neurotape.nn.user_cell import is_cell
+from neurotape.nn.user_cell import UserCell, is_cell
 from neurotape.options import names_of
 from neurotape.rl import settings as ppo
 from neurotape.rl.spaces import Spaces
@@ -38,6 +40,8 @@ _BUILT_IN: dict[str, TaskKind] = {
     **dict.fromkeys(FIRST_PERSON, FirstPersonKind()),
 }
 _ENVIRONMENT = EnvironmentKind()
+_ONLY_UNGATED = ("shortcuts", "products", "strength_scale", *names_of(ReadSettings))
+_ONLY_GATED = ("action_slots",)
 _MOST_BYTES = 16e9
 
 
@@ -59,17 +63,26 @@ def refuse_others(kind: TaskKind, chosen: Mapping[str, Any]) -> None:
 def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Values:
     kind = kind_of(task)
     refuse_others(kind, chosen)
+    ungated = _ONLY_UNGATED + ("layers",) * (model == "rl-mem")
     values = MODELS[model].resolve(
         preset,
         chosen,
         derived=lambda values: ppo.fitting_minibatches(values) | kind.sizes(values, preset),
         world=kind.world,
         task=task if task in _BUILT_IN else None,
+        asks_ungated=any(name in chosen for name in ungated),
     )
     ppo.check(values, chosen)
     if values.get("reward_recall") and not values["shortcuts"]:
         raise UserError(
             "reward_recall needs the rewards that shortcuts stores; use both or neither"
+        )
+    if model in ("rl-gru", "rl-cell") and not values["gated"]:
+        raise UserError(f"{model} has only the gated architecture; leave out --no-gated")
+    idle = ungated if values.get("gated") else _ONLY_GATED
+    for name in [name for name in idle if chosen.get(name) not in (None, getattr(Settings, name))]:
+        raise UserError(
+            f"{name} needs --{'no-' * values['gated']}gated; give that, or leave it out"
         )
     if "cell" in values and not values["cell"]:
         raise UserError(f"{model} needs your cell; give --cell module:Class, or cell= in Python")
@@ -94,7 +107,15 @@ def plan(
     learner = build(spec)
     _check_size(learner)
     weights = sum(leaf.size for leaf in jax.tree.leaves(learner.agent_shape))
-    return spec, f"{task}: {read}.\n{model}: {weights:,} weights; {learner.total_steps:,} steps."
+    rows = (
+        f" a memory of the last {values['rows']:,} steps;"
+        if model == "rl-mem" and values["gated"]
+        else ""
+    )
+    return (
+        spec,
+        f"{task}: {read}.\n{model}: {weights:,} weights;{rows} {learner.total_steps:,} steps.",
+    )
 
 
 def continued(spec: Spec, earlier: Spec) -> Spec:
@@ -115,6 +136,8 @@ def _check_size(learner: AgentLearner) -> None:
     )
     each = 12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
     seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
+    if settings.gated and (rows := learner.agent_shape.span):  # only its scores are kept
+        each = 16 * settings.policy_heads * rows * min(settings.environments, 64)
     if (needed := (each + seen) * settings.window) > _MOST_BYTES:
         raise UserError(
             f"a window would need about {needed / 1e9:.0f} GB, past the limit of "
@@ -127,7 +150,15 @@ def make_agent(
 ) -> Agent:
     if model == "merlin":
         return Merlin(spaces, settings, key)
-    return Baseline(partial(CellCore, cell) if cell else CORES[model], spaces, settings, key)
+    if not settings.gated:
+        return Baseline(model, spaces, settings, key)
+    cells: dict[str, Any] = {
+        "rl-mem": None,
+        "rl-lstm": lambda inputs, _, key: make_lstm(inputs, settings, key),
+        "rl-gru": partial(make_gru, settings),
+        "rl-cell": partial(UserCell, cell),
+    }
+    return GatedAgent(cells[model], spaces, settings, key)
 
 
 def build(spec: Spec) -> AgentLearner:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
 
 from neurotape.agents.agent import Agent
 from neurotape.agents.networks import Actor, Products, make_lstm
@@ -108,13 +108,16 @@ class Merlin(Agent):
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
         keys = jax.random.split(key, 3)
         self.encoder = Encoder(spaces, settings, keys[0])
+        spaces = self.encoder.spaces
         signature, feedback = self.encoder.signature_size, feedback_size(spaces)
         self.row = RowShape.of(signature, feedback, settings, settings.retroactive)
-        self.predictor = Predictor(
-            self.encoder.size, self.row, self.encoder.spaces, settings, keys[1]
-        )
+        self.predictor = Predictor(self.encoder.size, self.row, spaces, settings, keys[1])
         self.policy = Policy(self.row, spaces, settings, keys[2])
         self.settings, self.noise_size = settings, settings.width
+
+    @property
+    def span(self) -> int | None:
+        return self.settings.rows if self.settings.memory else None
 
     def initial_state(self) -> MerlinState:
         def recall(part: Predictor | Policy) -> Recall:
@@ -139,9 +142,10 @@ class Merlin(Agent):
         discount = self.settings.discount if self.settings.retroactive else None
         return jax.lax.stop_gradient(episodic.write(memory, entry.row, discount, entry.evicted))
 
-    def perceive(
-        self, state: MerlinState, encoded: Encoding, noise: Vector
+    def core_step(
+        self, state: MerlinState, encoded: Encoding, first: Bool[Array, ""], noise: Vector
     ) -> tuple[MerlinState, Belief]:
+        state = where(first, self.initial_state(), state)
         settings, past = self.settings, state.predictor
         prior, posterior = self.predictor.infer(past.hidden, past.reading.values, joined(*encoded))
         z = posterior.mean + jnp.exp(posterior.log_deviation) * noise

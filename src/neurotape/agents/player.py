@@ -35,7 +35,7 @@ class Player:
         gives it in `info` or by `action_masks()`.
         """
         seen = jax.tree.map(lambda batch: batch[0], self._layout.observe_given(observation, mask))
-        timestep = acting.beginning(seen, self._layout.spaces)
+        timestep = acting.beginning(self.agent, seen)
         if self._last is not None:
             timestep = TimeStep(seen, self._last, np.float32(reward).reshape(()), np.False_)
         seed = self._rng.integers(2**32, size=2, dtype=np.uint32)

@@ -80,4 +80,5 @@ def score(agent: Agent, task: AgentTask, key: PRNGKeyArray, episodes: int) -> di
         "random": mean_return(random),
         "episodes": len(sampled),
         "cut_off": _cut_off(sampled),
+        "outlasted": sum(episode.length > (agent.span or np.inf) for episode in sampled),
     } | task.more_figures(agent, mean_return(sampled), key, episodes)

@@ -16,7 +16,7 @@ from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_ch
 from neurotape.errors import UserError
 from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl import noise
-from neurotape.rl.actions import Choices, Scalar
+from neurotape.rl.actions import Choices, JointChoices, Scalar
 from neurotape.rl.spaces import Observation, Spaces
 from neurotape.rl.trajectory import TimeStep
 
@@ -53,6 +53,8 @@ class Encoder(eqx.Module):
     size: int = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
+        if settings.joint_actions and isinstance(spaces.actions, Choices):
+            spaces = replace(spaces, actions=JointChoices(spaces.actions.sizes))
         running = settings.running_statistics and spaces.reals
         self.statistics = RunningStatistics.empty(spaces.reals) if running else None
         spaces = replace(spaces, reals=2 * spaces.reals) if running else spaces

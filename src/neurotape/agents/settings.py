@@ -35,6 +35,7 @@ class EncoderSettings:
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
     signature: Numbers = option(0, "Numbers in the code by which an image is recognised.")
     signature_of: Literal["shape", "hues"] = option("shape", "A learned code, or a fixed one.")
+    joint_actions: bool = option(False, "Choose among all combinations of an action's parts.")
     running_statistics: bool = option(False, "Also scale reals by all that training has seen.")
 
 
@@ -46,6 +47,14 @@ class NetworkSettings:
     head_units: Size = option(200, "Hidden units of the action and value networks.")
     products: bool = option(False, "Those networks also multiply their inputs in pairs.")
     shortcuts: bool = option(False, "Store actions and rewards; link them and reads to the policy.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GatedSettings:
+    gated: bool = option(False, "Our architecture, with reads in parallel. Off: the paper's.")
+    action_slots: Numbers = option(
+        0, "Numbers that sum up what followed each choice in an episode."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +93,7 @@ class Settings(
     PredictorSettings,
     ReadSettings,
     MemorySettings,
+    GatedSettings,
     NetworkSettings,
     EncoderSettings,
     EnvironmentSettings,
@@ -104,21 +114,29 @@ def _model(name: str, about: str, *groups: type | str) -> Model:
     of_agents = (EncoderSettings, NetworkSettings, PpoSettings, "stop_at", "predictor_rate")
     names = names_of(*of_tasks, *of_agents, *groups)
     return Model(
-        name, about, tasks, Settings, names, names_of(EncoderSettings, NetworkSettings, *groups)
+        name,
+        about,
+        tasks,
+        Settings,
+        names,
+        names_of(EncoderSettings, NetworkSettings, *groups),
+        {"lengthening": 0.0},
+        shares_updates=False,
     )
 
 
 MODELS = by_name(
-    _model("rl-lstm", "An agent whose only memory is an LSTM."),
-    _model("rl-gru", "An agent whose only memory is a GRU."),
+    _model("rl-lstm", "An agent whose only memory is an LSTM.", GatedSettings),
+    _model("rl-gru", "An agent whose only memory is a GRU.", GatedSettings),
     _model(
         "rl-mem",
         "An agent that learns what to write to a memory from reward alone.",
+        GatedSettings,
         MemorySettings,
         ReadSettings,
     ),
     _model("rl-dnc", "An agent with a DNC as its core.", MemorySettings),
-    _model("rl-cell", "An agent with your own memory cell as its core.", "cell"),
+    _model("rl-cell", "An agent with your own memory cell as its core.", GatedSettings, "cell"),
     _model(
         "merlin",
         "An agent whose memory is shaped by prediction, and only read by its policy.",

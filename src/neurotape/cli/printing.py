@@ -80,6 +80,8 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         print("Lesson {}: {}.".format(*sizes))
     if cut := sum(trial.get("cut_off", 0) for trial in trials):
         print(f"{cut:,} episodes did not end, and were cut off.")
+    if outlasted := sum(trial.get("outlasted", 0) for trial in trials):
+        print(f"{outlasted:,} episodes outlasted the memory; to hold them whole, raise --rows.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
     for trial in (trial for trial in trials if "failure" in trial):

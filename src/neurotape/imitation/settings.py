@@ -92,6 +92,7 @@ MODELS = by_name(
         names_of(DemonstrationSettings, PolicySettings, "batch", "weight_decay")
         + names_of("steps", "environments", "learning_rate"),
         names_of(PolicySettings),
+        shares_updates=False,
     ),
     Model(
         "gail",
@@ -101,6 +102,7 @@ MODELS = by_name(
         names_of(DemonstrationSettings, ClipSettings, DiscriminatorSettings, "batch")
         + names_of(PolicySettings, ppo.PpoSettings),
         names_of(PolicySettings),
+        shares_updates=False,
     ),
     Model(
         "steer",
@@ -109,6 +111,7 @@ MODELS = by_name(
         Settings,
         names_of(SteeringSettings, PolicySettings, ppo.PpoSettings),
         names_of(PolicySettings),
+        shares_updates=False,
     ),
 )
 

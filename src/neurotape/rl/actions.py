@@ -63,9 +63,36 @@ class Choices:
         logs = self.normalised(logits)
         return -jnp.sum(jnp.exp(logs) * logs)
 
+    def barrier(self, logits: Parameters, allowed: Bool[Array, " choices"] | None) -> Scalar:
+        """The mean log probability of the allowed choices. Unlike entropy, it revives dead ones."""
+        return self.normalised(logits).mean(where=allowed)
+
     def error(self, predicted: Parameters, encoded: Parameters) -> Scalar:
         """Of a decoder's guess at an encoded action: the cross-entropy."""
         return -jnp.sum(self.normalised(predicted) * encoded)
+
+
+@dataclass(frozen=True)
+class JointChoices(Choices):
+    """One choice among all combinations of the parts, so that they can depend on each other."""
+
+    @property
+    def parameters(self) -> int:
+        return math.prod(self.sizes)
+
+    width = parameters
+
+    def _parts(self, choice: Array) -> Action:
+        return jnp.stack(jnp.unravel_index(choice, self.sizes))
+
+    def normalised(self, logits: Parameters) -> Parameters:
+        return jax.nn.log_softmax(logits)
+
+    def sample(self, logits: Parameters, uniform: Parameters, temperature: Scalar) -> Action:
+        return self._parts(Choices((self.width,)).sample(logits, uniform, temperature)[0])
+
+    def encode(self, action: Action) -> Parameters:
+        return jax.nn.one_hot(jnp.ravel_multi_index(tuple(action), self.sizes, "clip"), self.width)
 
 
 @dataclass(frozen=True)
@@ -103,6 +130,9 @@ class Gaussian:
 
     def entropy(self, parameters: Parameters) -> Scalar:
         return jnp.sum(self.normalised(parameters)[self.width :] + 0.5 + _LOG_ROOT_TAU)
+
+    def barrier(self, parameters: Parameters, allowed: Bool[Array, " choices"] | None) -> Scalar:
+        return jnp.zeros(())
 
     def error(self, predicted: Parameters, encoded: Parameters) -> Scalar:
         return 0.5 * jnp.sum((predicted - encoded) ** 2)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, Float, PyTree
 
 from neurotape.rl.actions import Actions, Scalar, masked
@@ -13,7 +14,7 @@ from neurotape.rl.settings import PpoSettings
 from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep, Trajectory
 
 PerStep = Float[Array, " time"]
-_VALUE_WEIGHT = 0.5
+_VALUE_WEIGHT, _FIRST_DISCOUNT = 0.5, 0.5
 
 
 class ActorCritic(Protocol):
@@ -39,30 +40,49 @@ class Losses(NamedTuple):
     policy: Scalar
     value: Scalar
     entropy: Scalar
+    barrier: Scalar
     kl: Scalar  # r − 1 − log r, which estimates KL(π_old ‖ π) (Schulman 2020)
     clip_fraction: Scalar  # |r − 1| > ε
 
-    def total(self, entropy_weight: Scalar | float) -> Scalar:
-        return self.policy + _VALUE_WEIGHT * self.value - entropy_weight * self.entropy
+    def total(self, settings: PpoSettings, bonus: Scalar | float) -> Scalar:
+        """`bonus` is the share of the bonuses that is still paid."""
+        bonuses = settings.entropy * self.entropy + settings.barrier * self.barrier
+        return (
+            self.policy
+            + (1.0 if settings.track_scale else _VALUE_WEIGHT) * self.value
+            - bonus * bonuses
+        )
+
+
+def lengthened(last: float, along: Scalar) -> Scalar:
+    """A discount whose horizon, 1 / (1 − γ), grows geometrically to that of `last`."""
+    growing = (1 - min(_FIRST_DISCOUNT, last)) ** (1 - along) * max(1 - last, 1e-3) ** along
+    return jnp.where(along < 1, 1 - growing, last)
 
 
 def targets_of(
-    trajectory: Trajectory, reward_scale: Scalar, settings: PpoSettings, bootstrap: bool = True
+    trajectory: Trajectory,
+    reward_scale: Scalar | float,
+    discount: Scalar | float,
+    trace_decay: Scalar | float,
+    bootstrap: bool = True,
 ) -> Targets:
     """With `bootstrap`, the value of an episode that is cut short goes on."""
     steps, values = trajectory.steps, trajectory.steps.decision.value
     rewards = steps.reward * reward_scale
     if bootstrap:
-        rewards += settings.discount * steps.final_value
-    terms = (rewards, settings.discount * ~steps.ended, jnp.append(values, trajectory.next_value))
-    advantages = generalised_advantages(*terms, settings.trace_decay)
+        rewards += discount * steps.final_value
+    terms = (rewards, discount * ~steps.ended, jnp.append(values, trajectory.next_value))
+    advantages = generalised_advantages(*terms, trace_decay)
     return Targets(advantages, advantages + values, generalised_advantages(*terms, 1.0) + values)
 
 
 def losses_of(
     agent: ActorCritic, trajectory: Trajectory, targets: Targets, settings: PpoSettings
 ) -> Losses:
-    def of_step(output: PolicyOutput, taken: Decision, target: Targets) -> Losses:
+    value_loss = optax.huber_loss if settings.track_scale else optax.l2_loss
+
+    def of_step(output: PolicyOutput, taken: Decision, target: Targets, allowed: Any) -> Losses:
         log_prob = agent.actions.log_prob(output.policy, taken.action)
         if settings.algo == "ppo":
             policy = clipped_ppo_loss(log_prob, taken.log_prob, target.advantages, settings.clip)
@@ -71,8 +91,9 @@ def losses_of(
         log_ratio = jax.lax.stop_gradient(log_prob) - taken.log_prob
         return Losses(
             policy,
-            (output.value - target.values) ** 2 / 2,
+            value_loss(output.value, target.values),
             agent.actions.entropy(output.policy),
+            agent.actions.barrier(output.policy, allowed),
             jnp.expm1(log_ratio) - log_ratio,
             (jnp.abs(jnp.expm1(log_ratio)) > settings.clip).astype(float),
         )
@@ -80,7 +101,9 @@ def losses_of(
     timesteps, decisions = trajectory.steps.timestep, trajectory.steps.decision
     outputs = agent.policy_outputs(trajectory.start, timesteps, decisions)
     outputs = outputs._replace(policy=masked(outputs.policy, timesteps.observation.allowed))
-    return jax.tree.map(jnp.mean, jax.vmap(of_step)(outputs, decisions, targets))
+    return jax.tree.map(
+        jnp.mean, jax.vmap(of_step)(outputs, decisions, targets, timesteps.observation.allowed)
+    )
 
 
 def explained_variance(values: Float[Array, "*steps"], targets: Float[Array, "*steps"]) -> Scalar:

@@ -14,12 +14,20 @@ from neurotape.nn.soap import refresh, scale_by_soap
 from neurotape.nn.trees import where
 from neurotape.rl import noise
 from neurotape.rl.actions import Scalar
-from neurotape.rl.objective import Losses, Targets, explained_variance, losses_of, targets_of
+from neurotape.rl.objective import (
+    Losses,
+    Targets,
+    explained_variance,
+    lengthened,
+    losses_of,
+    targets_of,
+)
 from neurotape.rl.returns import discounted_returns
 from neurotape.rl.settings import PpoSettings
 from neurotape.rl.trajectory import Trajectory
 
 _CHUNK_UPDATES = 40
+_TRACKING = 0.1  # the share of the critic's unit that each window sets
 _MOST_CHUNKS = 2000  # each is a row of metrics
 
 Minibatch = Int[Array, " minibatch"]  # of environments
@@ -31,8 +39,9 @@ class Training(NamedTuple):
     agent: Any  # an ActorCritic
     optimizers: dict[str, optax.OptState]  # for each part of the agent
     windows: Int[Array, ""]
-    return_square: Scalar  # the mean so far, by whose root rewards are divided
+    return_square: Scalar  # the mean so far or of late, by whose root rewards are divided
     skipped: Int[Array, ""]  # updates whose gradient was not finite
+    horizon_reached: Scalar  # from 0 to 1; it never falls, though a run be extended
 
 
 def mean_gradient(
@@ -78,7 +87,7 @@ class Ppo:
     def init(self, agent: Any) -> Training:
         parts, zero = self.parts(agent).items(), jnp.zeros((), int)
         states = {name: self._optimizer.init(eqx.filter(agent, part)) for name, part in parts}
-        return Training(agent, states, zero, jnp.zeros(()), zero)
+        return Training(agent, states, zero, jnp.zeros(()), zero, jnp.zeros(()))
 
     def chunk_from(self, first: int) -> range:
         """The numbers of the windows that a learner advances by."""
@@ -100,16 +109,8 @@ class Ppo:
     def _learn(
         self, training: Training, trajectories: Trajectory, seed: noise.Seed
     ) -> tuple[Training, Metrics]:
-        settings, steps = self.settings, trajectories.steps
-        returns = jax.vmap(discounted_returns)(steps.reward, settings.discount * ~steps.ended)
-        change = (jnp.mean(returns**2) - training.return_square) / (training.windows + 1)
-        training = training._replace(return_square=training.return_square + change)
-        scale = (
-            jax.lax.rsqrt(training.return_square + 1e-12) if settings.normalise else jnp.ones(())
-        )
-        targets = jax.vmap(lambda one: targets_of(one, scale, settings, self.bootstrap))(
-            trajectories
-        )
+        settings = self.settings
+        training, targets, values = self._targets(training, trajectories)
         if settings.normalise:
             standard = jax.nn.standardize(targets.advantages, axis=(0, 1), epsilon=1e-8)
             targets = targets._replace(advantages=standard)
@@ -127,8 +128,44 @@ class Ppo:
             "entropy": means.entropy,
             "kl": means.kl,
             "clip_fraction": means.clip_fraction,
-            "explained_variance": explained_variance(steps.decision.value, targets.values),
+            "explained_variance": explained_variance(values, targets.values),
         }
+
+    def _targets(
+        self, training: Training, trajectories: Trajectory
+    ) -> tuple[Training, Targets, Array]:
+        """With the critic's values, in the same units."""
+        settings, steps, share = self.settings, trajectories.steps, 1 / (training.windows + 1)
+        horizons: Any = (settings.discount, settings.trace_decay)
+        if settings.lengthening:
+            along = training.windows / (self.total_windows * settings.lengthening)
+            training = training._replace(horizon_reached=along.clip(training.horizon_reached, 1))
+            horizons = [lengthened(last, training.horizon_reached) for last in horizons]
+
+        def targets_at(scale: Any, trajectories: Trajectory) -> Targets:
+            return jax.vmap(
+                lambda one: targets_of(one, scale, horizons[0], horizons[1], self.bootstrap)
+            )(trajectories)
+
+        if settings.normalise and settings.track_scale:
+            # The critic's unit is the root mean square of its recent targets.
+            unit = jnp.sqrt(training.return_square)
+            decisions = steps.decision._replace(value=steps.decision.value * unit)
+            steps = steps._replace(decision=decisions, final_value=steps.final_value * unit)
+            targets = targets_at(1.0, Trajectory(None, steps, trajectories.next_value * unit))
+            unit += (jnp.sqrt(jnp.mean(targets.values**2)) + 1e-8 - unit) * jnp.maximum(
+                share, _TRACKING
+            )
+            targets = jax.tree.map(lambda values: values / unit, targets)
+            return training._replace(return_square=unit**2), targets, decisions.value / unit
+        returns = jax.vmap(discounted_returns)(steps.reward, horizons[0] * ~steps.ended)
+        square = training.return_square + (jnp.mean(returns**2) - training.return_square) * share
+        scale = jax.lax.rsqrt(square + 1e-12) if settings.normalise else 1.0
+        return (
+            training._replace(return_square=square),
+            targets_at(scale, trajectories),
+            steps.decision.value,
+        )
 
     def _cooling(self, training: Training) -> Scalar | float:
         left, cooldown = 1 - training.windows / self.total_windows, self.settings.cooldown
@@ -139,7 +176,7 @@ class Ppo:
     ) -> tuple[Training, Losses]:
         def loss(agent: Any, trajectory: Trajectory, targets: Targets) -> tuple[Scalar, Losses]:
             losses = losses_of(agent, trajectory, targets, self.settings)
-            return losses.total(self.settings.entropy * self._cooling(training)), losses
+            return losses.total(self.settings, self._cooling(training)), losses
 
         agent = training.agent
         gradients, losses = mean_gradient(loss, agent, agent.learned_by_reward(), batch, minibatch)

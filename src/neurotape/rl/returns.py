@@ -23,7 +23,7 @@ def generalised_advantages(
     rewards: Float[Array, "time *batch"],
     discounts: Float[Array, "time *batch"],
     values: Float[Array, "time+1 *batch"],
-    trace_decay: float,
+    trace_decay: Float[Array, ""] | float,
 ) -> Float[Array, "time *batch"]:
     """A_t = δ_t + γ_t λ A_{t+1}, with δ_t = r_t + γ_t V_{t+1} − V_t (Schulman et al. 2016).
 

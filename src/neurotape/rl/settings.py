@@ -20,8 +20,13 @@ class PpoSettings:
     clip: Positive = option(0.2, "PPO's ε.")
     discount: Share = option(0.96, "γ.")
     trace_decay: Share = option(0.9, "λ.")
+    lengthening: Share = option(0.0, "The share of training over which γ and λ grow from 0.5.")
+    barrier: NonNegative = option(0.0, "The weight of a bonus for the mean log probability.")
     entropy: NonNegative = option(0.01, "The weight of the entropy bonus.")
     normalise: bool = option(False, "Scale rewards by their returns, and standardise advantages.")
+    track_scale: bool = option(
+        False, "With that, follow recent returns, and use Huber's value loss."
+    )
     optimizer: Literal["soap", "adam"] = option("adam", "The optimiser.")
     learning_rate: Positive = option(1e-4, "The policy's learning rate.")
     cooldown: Share = option(0.0, "The share of training over which rates and bonus fall to 0.")

@@ -18,7 +18,7 @@ from neurotape.runs.files import damaged
 _CHECKSUM = "crc32"
 # Parts of the names of arrays, as formats 1 and 2 wrote them and as they are now.
 _RENAMED = {"situation": "rollout", "percept": "timestep"}
-_ADDED = ("episode_lengths",)  # since then; they are only for metrics, and start at zero
+_ADDED = ("episode_lengths", "training.horizon_reached")  # since then; they start at zero
 
 
 def _name(path: Any) -> str:

@@ -28,6 +28,7 @@ def own_process() -> None:
     """Declare that this process is the command line or a worker. It does not import JAX."""
     global _owned
     _owned = True
+    os.environ.setdefault("PJRT_NPROC", "1")  # as in a worker, so that products round alike
 
 
 def prepare_jax() -> None:

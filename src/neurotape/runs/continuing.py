@@ -49,7 +49,9 @@ def inherited(model: Model, earlier: Run) -> Values:
     if not isinstance(earlier, TrainedRun):
         raise UserError(f"{earlier.path} has no weights to start from; give a run of train")
     settings = earlier.spec.settings | dict(earlier.spec.code.objects)
-    return {name: settings[name] for name in model.architecture if name in settings}
+    return {
+        name: settings[name] for name in model.architecture if name in settings
+    } | model.warm_start
 
 
 def initial_weights(learner: Learner[Any], earlier: Any, seeds: Sequence[int]) -> dict[int, bytes]:

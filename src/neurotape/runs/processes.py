@@ -19,6 +19,7 @@ from typing import Any
 
 import loky
 
+from neurotape.blocks import CORES
 from neurotape.runs.compilation import own_process, prepare_jax
 from neurotape.runs.learners import close_learners
 
@@ -38,10 +39,15 @@ _working = threading.Lock()
 
 
 class Processes(Executor):
-    """A job takes a free process, or starts another. Each has `cores` JAX devices."""
+    """A job takes a free process, or starts another. Each may use so many `cores`.
 
-    def __init__(self, cores: int = 1) -> None:
-        self._variables = _TUNING | {"JAX_NUM_CPU_DEVICES": str(cores)}
+    XLA has a thread for each device, and on some CPUs rounds a large product by their number. So
+    cores are `devices` only for a learner that cuts its work into blocks too small for that.
+    """
+
+    def __init__(self, cores: int = 1, *, devices: bool = False) -> None:
+        counts = {CORES: str(cores), "JAX_NUM_CPU_DEVICES": str(cores if devices else 1)}
+        self._variables = _TUNING | counts
         self._lock = threading.Lock()
         self._latest: dict[loky.ProcessPoolExecutor, Future[Any]] = {}
         # Dask's and Gymnasium's workers are daemons, which may have no children lest those be

@@ -17,7 +17,12 @@ from neurotape.runs.workers import Workers, open_workers
 
 
 def train_runs(
-    runs: Sequence[RunFolder], build: Build, execution: Execution, label: str, folder: Path
+    runs: Sequence[RunFolder],
+    build: Build,
+    execution: Execution,
+    label: str,
+    folder: Path,
+    devices: bool,
 ) -> None:
     """A trial whose loss stops being finite ends, and is scored, at its last good checkpoint.
 
@@ -31,7 +36,7 @@ def train_runs(
             return
         reporter = stack.enter_context(reporting(label, len(waiting), quiet=execution.quiet))
         workers = stack.enter_context(
-            open_workers(len(waiting), execution.workers, execution.cluster)
+            open_workers(len(waiting), execution.workers, execution.cluster, devices=devices)
         )
         holds = stack.enter_context(closing(_Holds(folder)))
         logs = stack.enter_context(closing(Logs(execution.callback, execution.tensorboard)))

@@ -35,9 +35,12 @@ class InProcess(Executor):
 
 @contextmanager
 def open_workers(
-    jobs: int, workers: int | None = None, cluster: str | None = None
+    jobs: int, workers: int | None = None, cluster: str | None = None, *, devices: bool = True
 ) -> Iterator[Workers]:
-    """`workers` is how many cores to use: all by default, and with 0 this process alone."""
+    """`workers` is how many cores to use: all by default, and with 0 this process alone.
+
+    Each job gets a process, and with `devices` its share of any spare cores as JAX devices.
+    """
     prepare_jax()
     if cluster:
         with connect(cluster) as remote, _ending(remote):
@@ -49,10 +52,9 @@ def open_workers(
         finally:
             close_learners()
     else:
-        # A process a job, and spare cores as JAX devices, between which a learner shares an epoch.
         cores = workers or loky.cpu_count()
         count = max(min(jobs, cores), 1)
-        local = Processes(cores // count)
+        local = Processes(cores // count, devices=devices)
         with _ending(local):
             yield Workers(local, lambda: count)
 

@@ -60,7 +60,9 @@ def plan(
     else:
         name, reading = gather_examples(task, TASKS, lists.MAX_LENGTH, lists.MAX_SYMBOLS)
         examples, notes = reading.examples, reading.notes
-    spec = Spec(model, name, preset, tuple(seeds), settings, OwnExamples(examples).dump(), code)
+    spec = Spec(
+        model, name, preset, tuple(seeds), settings, OwnExamples(examples).dump(), code=code
+    )
     learner = build(spec)
     _check_use(learner, chosen)
     longest = learner.task.longest(learner.lessons[-1])

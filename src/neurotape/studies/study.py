@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from neurotape.api import build_learner
+from neurotape.api import train_all
 from neurotape.errors import UserError
 from neurotape.jax_settings import with_jax_settings
 from neurotape.runs.execution import Execution, resumable
@@ -16,7 +16,6 @@ from neurotape.runs.formats import check_format
 from neurotape.runs.progress import say
 from neurotape.runs.seeds import trial_seeds
 from neurotape.runs.spec import Spec
-from neurotape.runs.training import train_runs
 from neurotape.studies import capacity
 from neurotape.studies.plan import GridPoint, plan_runs, read_study
 from neurotape.studies.results import Results, gather
@@ -91,7 +90,7 @@ class Study:
                     RunFolder.start(files, claim_folder(path, ""))
             self._write(msgspec.structs.replace(record, pending={}))
         runs = [self._run(point) for point in record.cells]
-        train_runs(runs, build_learner, execution, record.heading.title, self.path)
+        train_all(runs, execution, record.heading.title, self.path)
         write_atomically(self.path / "results.json", msgspec.json.encode(self.results()) + b"\n")
 
 

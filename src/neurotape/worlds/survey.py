@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from neurotape.worlds.source import Source
 _STEPS = 2048
 _SHORT_EPISODES, _SHORT_STEPS = 64, 8  # these come first: much varies only between episodes
 _MOST_NUMBERS = 2**24  # of a part, that are held at once
-_COMPARED_STEPS = 32
+_COMPARED_STEPS, _MEASURED_EPISODES = 32, 16
 
 
 def survey(source: Source, read_as: str | None = None) -> Layout:
@@ -112,6 +112,26 @@ def random_action(
         mask = layout.parts_in([observation])[layout.observation.index(part)][0]
     draws = np.split(rng.random(sum(sizes)) + layout.allowed(mask), np.cumsum(sizes)[:-1])
     return layout.act(np.array([[group.argmax() for group in draws]]))[0]
+
+
+class EpisodeLengths(NamedTuple):
+    seen: list[int]  # in random play
+    limit: int | None  # that the environment declares
+
+
+def episode_lengths(source: Source, layout: Layout, longest: int) -> EpisodeLengths:
+    """Of a few episodes. One that outlasts `longest` is cut off a step later."""
+    rng, lengths = np.random.default_rng(0), list[int]()
+    with gym.make(source) as environment, guarded(source):
+        while len(lengths) < _MEASURED_EPISODES and sum(lengths) < 4 * longest:
+            observation, length, ends = environment.reset(seed=len(lengths))[0], 0, [False]
+            while not any(ends) and length <= longest:
+                action = random_action(environment, layout, observation, rng)
+                observation, _, *ends, _ = environment.step(action)
+                length += 1
+            lengths.append(length)
+        limit = getattr(environment.inner.spec, "max_episode_steps", None)
+    return EpisodeLengths(lengths, limit)
 
 
 def _play(

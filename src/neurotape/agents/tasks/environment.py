@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from neurotape.agents import sizing
 from neurotape.agents.collectors import Collector, Compiled, Gym
 from neurotape.agents.scoring import AgentTask
 from neurotape.agents.tasks.kind import TaskKind, TaskRecord
@@ -45,7 +46,18 @@ class EnvironmentKind(TaskKind):
         layout = survey.survey(source, spec.settings["read_as"])
         alone = survey.alone(source, layout, spec.settings["environments"], chosen)
         read = layout.description + alone + "; compiled with the agent" * bool(source.traced)
-        return TaskRecord(layout), read, {"environments": 1} if alone else {}
+        sizes = {"environments": 1} if alone else {}
+        if spec.settings.get("gated") and spec.preset == "default":
+            fixed = {name: spec.settings[name] for name in chosen if name in spec.settings} | sizes
+            sizes = sizing.sizes(
+                survey.episode_lengths(source, layout, sizing.MOST_ROWS), layout, fixed
+            )
+            sizes = {name: size for name, size in sizes.items() if name in spec.settings}
+        if spec.settings["joint_actions"] and layout.mask:
+            raise UserError(
+                "an action mask is for each part of an action; leave out --joint-actions"
+            )
+        return TaskRecord(layout), read, sizes
 
     def build(self, spec: Spec) -> AgentTask:
         return _task(Source.of(spec), spec.task_as(TaskRecord).layout, spec.settings)

@@ -1,5 +1,6 @@
 """Copies of one body, stepped together by MuJoCo on a pool of threads."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import loky
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from neurotape.blocks import CORES
 from neurotape.data.clip_files import RATE
 from neurotape.errors import import_extra
 from neurotape.worlds.bodies.body import Body
@@ -51,8 +53,9 @@ class Starts(NamedTuple):
 
 
 def _threads() -> int:
-    """A worker has a JAX device for each core that is its to use."""
-    return jax.local_device_count() if jax.default_backend() == "cpu" else loky.cpu_count()
+    """In the calling process, one, unless it is training on a GPU."""
+    usual = 1 if jax.default_backend() == "cpu" else loky.cpu_count()
+    return int(os.environ.get(CORES, usual))
 
 
 class BatchedPhysics:
