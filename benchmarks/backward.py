@@ -4,7 +4,7 @@
 
 Each row is one whole training update at a preset's sizes, compiled twice: as it is, and with that
 one pass replaced. The two take turns, and are timed by the process's CPU time, so a busy machine
-matters little. The gain is the median of the rounds' ratios.
+matters little. The ratio is the median of the rounds' ratios.
 """
 
 import statistics
@@ -47,6 +47,10 @@ def scan(step: Any, model: Any, start: Any, constants: Any, inputs: Any, **_: An
     return jax.lax.scan(lambda state, x: step(model, state, x), start, (constants, inputs))[1]
 
 
+def tapped(*arguments: Any, unroll: Any = unroll.unroll) -> Any:
+    return unroll(*arguments, length=len(jax.tree.leaves(arguments[3])[0]))
+
+
 def replay_by_autodiff(cell: Any, features: Any, _: Any, d_readouts: Any) -> Any:
     return jax.vjp(lambda cell: cell.replay(features)[1], cell)[1](d_readouts.swapaxes(0, 1))[0]
 
@@ -74,6 +78,16 @@ def nvm_epochs(model: str, task: str, preset: str) -> Update:
     return lambda: learner.advance(state)
 
 
+def agent_update(model: str, task: str, preset: str) -> Update:
+    learner, seed = learner_of(model, task, preset), np.array([1, 2], np.uint32)
+    state = learner.init(jax.random.key(0))
+    _, window = learner.collector.collect(state.training.agent, state.rollout, seed, 1.0)
+    return lambda: learner.trainer.learn(state.training, window, seed)
+
+
+AGENTS = [
+    (agent_update, model, "gym:CartPole-v1", "default") for model in ("rl-lstm", "rl-dnc", "merlin")
+]
 SEQUENCES = [
     (sequence_update, "lstm", "copy", "default"),
     (sequence_update, "ntm", "copy", "default"),
@@ -84,6 +98,8 @@ SEQUENCES = [
 NVM = [(nvm_epochs, "nvm", "reverse", preset) for preset in ("default", "paper")]
 PASSES: dict[str, tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]]] = {
     "unroll": ([(unroll.unroll, scan)], SEQUENCES),
+    # Agents use the plain scan, so here the columns are the other way round.
+    "agents": ([(unroll.unroll, tapped)], AGENTS),
     "links": ([(links.update_and_follow, links.update_and_follow.fun)], SEQUENCES[2:]),
     "products": (
         [
@@ -117,7 +133,7 @@ def compiled(make: Callable[..., Update], *case: str) -> Update:
 
 def main() -> None:
     print(f"{jax.default_backend()}, JAX {jax.__version__}")
-    print(f"{'pass':9} {'update':28} ours, ms  plain, ms  gain")
+    print(f"{'pass':9} {'update':32} ours, ms  other, ms ratio")
     unchanged = cache(compiled)
     for name in sys.argv[1:] or PASSES:
         pairs, cases = PASSES[name]
@@ -129,7 +145,7 @@ def main() -> None:
             ours, plain = 1e3 * np.median(rounds, axis=0)
             gain = statistics.median(plain / ours for ours, plain in rounds)
             print(
-                f"{name:9} {' '.join(case[1:]):28} {ours:8.1f} {plain:10.1f} {gain:5.2f}",
+                f"{name:9} {' '.join(case[1:]):32} {ours:8.1f} {plain:10.1f} {gain:5.2f}",
                 flush=True,
             )
 

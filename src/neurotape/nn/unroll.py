@@ -131,9 +131,14 @@ def unroll(
 ) -> PyTree:
     """The stacked outputs of `state, output = step(model, state, (constants[t], inputs[t]))`.
 
-    `model` is any PyTree of arrays. It, `start` and `inputs` get a gradient; `constants`, and
-    whatever `step` closes over, get none. Steps from `length` on are skipped, and give zeros.
+    `model` is any PyTree of arrays. It, `start` and `inputs` get a gradient; `step` must not
+    close over anything that needs one. Steps from `length` on are skipped, and give zeros.
+
+    With no `length` this is a plain scan: on the agents' wide, full windows, taps gain nothing.
     """
+    constants = jax.lax.stop_gradient(constants)
+    if length is None:
+        return jax.lax.scan(partial(step, model), start, (constants, inputs))[1]
     steps = len(jax.tree.leaves((constants, inputs))[0])
     first = _get((constants, inputs), 0)
     # Wrapped, so that JAX traces `step` afresh, with whatever it refers to now.
@@ -150,9 +155,8 @@ def unroll(
     untapped = {i: weight for i, weight in enumerate(weights) if id(variables[i]) in used}
     sources = (untapped, start, inputs)
 
-    (untapped, start, inputs), constants, closed_over, fixed = jax.lax.stop_gradient(
-        (sources, constants, closed.consts, weights)
-    )
+    untapped, start, inputs = jax.lax.stop_gradient(sources)
+    closed_over, fixed = jax.lax.stop_gradient((closed.consts, weights))
     transposed = {n: _transposed(fixed[i]) for n, i in tapped.items()}
     traced = _TracedStep(jaxpr, jax.tree.structure(shapes), closed_over, fixed, transposed)
 
@@ -163,9 +167,8 @@ def unroll(
 
     (state, output), taps = jax.eval_shape(traced.__call__, {}, start, first, {}, {})
     carry = (start, _log_for(state, steps, jax.lax.empty), _log_for((output, taps), steps))
-    end = steps if length is None else length
-    _, states, (outputs, (xs, products)) = jax.lax.fori_loop(0, end, forward, carry)
-    pull_back = Partial(_backward, traced, untapped, states, constants, inputs, products, end)
+    _, states, (outputs, (xs, products)) = jax.lax.fori_loop(0, length, forward, carry)
+    pull_back = Partial(_backward, traced, untapped, states, constants, inputs, products, length)
     recomputed = {n: xs[n] @ weights[i].T for n, i in tapped.items()}
     return _attach(outputs, pull_back, (recomputed, *_floats(sources)))
 

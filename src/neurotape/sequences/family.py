@@ -81,8 +81,7 @@ def _with_cell_named(chosen: Mapping[str, Any]) -> tuple[dict[str, Any], user_co
     if chosen.get("layers") not in (None, 1):
         raise UserError("layers does not apply to your cell; stack the layers inside it")
     name, cell = user_code.named(chosen["cell"], is_cell)
-    code = user_code.UserCode({} if cell is None else {"cell": cell})
-    return {**chosen, "cell": name, "layers": 1}, code
+    return {**chosen, "cell": name, "layers": 1}, user_code.UserCode.of(cell=cell)
 
 
 def _check_use(learner: SequenceLearner, chosen: Mapping[str, Any]) -> None:
@@ -116,7 +115,9 @@ def _inputs_of(length: int) -> Iterable[Sequence[int]]:
 
 def build(spec: Spec) -> SequenceLearner:
     settings = spec.settings_as(Settings)
-    cell = spec.code.found(settings.cell, "cell", is_cell) if settings.cell else None
+    cell = None
+    if spec.model == "cell":
+        cell = spec.code.found(settings.cell or "<unnamed>", "cell", is_cell)
     return SequenceLearner(spec.model, _task_of(spec, settings), settings, cell)
 
 
