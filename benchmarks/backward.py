@@ -20,7 +20,7 @@ import jax
 import numpy as np
 
 from neurotape import api
-from neurotape.memory import links, products
+from neurotape.memory import links
 from neurotape.nn import unroll
 from neurotape.nvm import controller
 from neurotape.rl import categorical
@@ -101,13 +101,6 @@ PASSES: dict[str, tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]]] = {
     # Agents use the plain scan, so here the columns are the other way round.
     "agents": ([(unroll.unroll, tapped)], AGENTS),
     "links": ([(links.update_and_follow, links.update_and_follow.fun)], SEQUENCES[2:]),
-    "products": (
-        [
-            (products.match, lambda matrix, vectors: vectors @ matrix.T),
-            (products.read, lambda matrix, weights: weights @ matrix),
-        ],
-        SEQUENCES[1:],
-    ),
     "nvm": (
         [
             (controller.Cell.backpropagate, replay_by_autodiff),

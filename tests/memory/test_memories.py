@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from neurotape.memory import allocation, links, products
+from neurotape.memory import allocation, links
 from neurotape.memory.append import AppendMemory
 from neurotape.memory.dnc import DncMemory
 from neurotape.memory.ntm import NtmMemory
@@ -113,7 +113,7 @@ def append_steps(memory, every_controls):
 def test_memories_follow_their_equations(memory, equations):
     interfaces = np.random.default_rng(0).normal(size=(STEPS, memory.interface_size))
     controls = [jax.device_get(memory.controls(jnp.asarray(each))) for each in interfaces]
-    state, step = memory.initial_state(ROWS), jax.jit(lambda *given: memory(*given))
+    state, step = memory.initial_state(ROWS), jax.jit(lambda *values: memory(*values))
     state = state._replace(usage=jnp.asarray(USAGE)) if equations is dnc_steps else state
     for own, expected in zip(controls, equations(memory, controls), strict=True):
         state = step(state, own)
@@ -167,23 +167,18 @@ def plain_links(link, precedence, written, read):
     return link, read @ link, read @ link.T
 
 
-@pytest.mark.parametrize(
-    ("written_out", "plain", "shapes"),
-    [
-        (links.update_and_follow, plain_links, [(ROWS, ROWS), (ROWS,), (ROWS,), (2, ROWS)]),
-        (products.match, lambda m, v: v @ m.T, [(ROWS, WIDTH), (2, WIDTH)]),
-        (products.read, lambda m, w: w @ m, [(ROWS, WIDTH), (2, ROWS)]),
-    ],
-)
-def test_written_out_gradients_equal_autodiff(written_out, plain, shapes):
+def test_the_links_written_out_gradient_equals_autodiff():
+    shapes = [(ROWS, ROWS), (ROWS,), (ROWS,), (2, ROWS)]
     rng = np.random.default_rng(0)
     arguments = [jnp.asarray(rng.random(shape)) for shape in shapes]
 
     def gradients(function):
-        def total(*given):
-            return sum(jnp.sum(jnp.sin(part)) for part in jax.tree.leaves(function(*given)))
+        def total(*values):
+            return sum(jnp.sum(jnp.sin(part)) for part in jax.tree.leaves(function(*values)))
 
         return jax.jit(jax.grad(total, range(len(shapes))))(*arguments)
 
-    for ours, theirs in zip(gradients(written_out), gradients(plain), strict=True):
+    for ours, theirs in zip(
+        gradients(links.update_and_follow), gradients(plain_links), strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)

@@ -14,7 +14,7 @@ from neurotape.sequences.settings import Settings
 from neurotape.sequences.tasks import lists
 from neurotape.sequences.tasks.inference import RELATIONS
 from neurotape.sequences.tasks.task import Lesson
-from neurotape.sequences.trainer import judge
+from neurotape.sequences.trainer import score_episodes
 
 seeds = st.integers(0, 10**6)
 few = settings(max_examples=15)
@@ -134,7 +134,7 @@ def test_one_wrong_output_fails_a_sequence_and_unscored_steps_count_for_nothing(
     _, targets, scored, _ = task.batch(np.random.default_rng(0), task.lessons[0], 2, guessing)
     outputs = np.where(scored[..., None], 40 * targets - 20, 7)
     outputs[scored[:, 1].argmax(), 1] *= -1
-    bits, right = judge(task.coding, outputs, targets, scored)
+    bits, right = score_episodes(task.coding, outputs, targets, scored)
     assert right.tolist() == [True, False] and bits[0] < 1e-3 < 20 < bits[1]
 
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from neurotape.memory.allocation import Rows
-from neurotape.memory.products import Weights, match, outer
+from neurotape.memory.products import Weights, match
 
 Links = Float[Array, "rows rows"]
 Followed = tuple[Links, Weights, Weights]
@@ -47,7 +47,7 @@ def _forward(*arguments: Array) -> tuple[Followed, tuple[Array, ...]]:
 def _backward(saved: tuple[Array, ...], cotangents: Followed) -> tuple[Links, Rows, Rows, Weights]:
     links, precedence, written, read, updated = saved
     d_updated, d_backward, d_forward = cotangents
-    followed = outer(jnp.concatenate([read, d_forward]), jnp.concatenate([d_backward, read]))
+    followed = jnp.concatenate([read, d_forward]).T @ jnp.concatenate([d_backward, read])
     d_updated = _off_diagonal(d_updated + followed)
     # Sums as products with ones, hidden from the compiler: its own sum down columns is slow.
     faded, ones = d_updated * links, jax.lax.optimization_barrier(jnp.ones_like(written))
