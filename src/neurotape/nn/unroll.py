@@ -134,7 +134,7 @@ def unroll(
     `model` is any PyTree of arrays. It, `start` and `inputs` get a gradient; `step` must not
     close over anything that needs one. Steps from `length` on are skipped, and give zeros.
 
-    With no `length` this is a plain scan: on the agents' wide, full windows, taps gain nothing.
+    With no `length` this is a plain scan: on the agents' wide, full windows, taps gain little.
     """
     constants = jax.lax.stop_gradient(constants)
     if length is None:
