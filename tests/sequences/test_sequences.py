@@ -16,13 +16,13 @@ from neurotape.sequences.settings import MODELS
 
 TRAM = ROOT / "examples" / "tram.csv"
 TRAVERSAL = ROOT / "results" / "dnc-traversal"
-NEEDED = {"cell": {"cell": "equinox.nn:GRUCell"}}
+NEEDED = {"cell": {"cell": "equinox.nn:GRUCell", "steps": 800}}
 SMALL = {"length": 2, "units": 32, "steps": 500, **HERE}
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_learns_to_copy(model):
-    run = neurotape.train(model, "copy", **SMALL, **NEEDED.get(model, {}))
+    run = neurotape.train(model, "copy", **SMALL | NEEDED.get(model, {}))
     assert run.score > 0.9 and run("10110010 00001111") == ["10110010", "00001111"]
 
 
