@@ -33,5 +33,5 @@ class MinimalGatedUnit(eqx.Module):
 
 
 if __name__ == "__main__":
-    run = neurotape.train("cell", "copy", cell=MinimalGatedUnit, length=2, steps=600, workers=0)
+    run = neurotape.train("cell", "copy", cell=MinimalGatedUnit, length=2, steps=1000, workers=0)
     print(run.score, run("10110010 00001111"))
