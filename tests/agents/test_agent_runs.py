@@ -16,7 +16,7 @@ from neurotape.runs import slices
 from neurotape.runs.folder import RunFolder
 
 SMALL = {"units": 16, "head_units": 16, "embedding": 16, "image_size": 8, "environments": 32}
-SMALL |= {"window": 8, "learning_rate": 0.01, **HERE}
+SMALL |= {"minibatches": 2, "window": 8, "learning_rate": 0.01, **HERE}
 CUE = "gym:probes:Cue-v0"
 
 

@@ -22,7 +22,7 @@ from neurotape.agents.statistics import RunningStatistics
 from neurotape.runs import checkpoint, slices
 
 SMALL = {"units": 8, "head_units": 8, "embedding": 16, "environments": 16, "window": 8}
-SMALL |= {"optimizer": "adam", "learning_rate": 0.02}
+SMALL |= {"minibatches": 2, "optimizer": "adam", "learning_rate": 0.02}
 CHUNK = 10 * 16 * 8
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
 
@@ -74,7 +74,7 @@ def test_arguments_and_wrappers_from_the_command_line(command):
 
 def test_a_jax_environment_and_a_stock_cell_learn_and_resume_bit_for_bit(monkeypatch):
     monkeypatch.setattr(slices, "SLICE_SECONDS", 0)
-    settings = {"model": "rl-cell", "cell": eqx.nn.GRUCell, "cooldown": 0.0}
+    settings = {"model": "rl-cell", "cell": eqx.nn.GRUCell, "cooldown": 0.0, "lengthening": 0.0}
     whole, part = (train(samples.Pressure, steps=n * CHUNK, **settings) for n in (5, 2))
     assert whole.score > 2.7 and whole.summary()["random"] == pytest.approx(1.5, abs=0.4)
     early = jax.tree.leaves(part.agent.core)

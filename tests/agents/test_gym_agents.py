@@ -20,7 +20,14 @@ SMALL = {
     "image_size": 8,
     "signature": 0,
 }
-SMALL |= {"environments": 16, "window": 8, "optimizer": "adam", "learning_rate": 0.02, **HERE}
+SMALL |= {
+    "minibatches": 2,
+    "environments": 16,
+    "window": 8,
+    "optimizer": "adam",
+    "learning_rate": 0.02,
+    **HERE,
+}
 
 
 def test_readings_in_other_units_are_learned_as_well():

@@ -1,6 +1,6 @@
 """Windows of experience from many environments: compiled ones, or Gymnasium's."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 import jax
@@ -75,19 +75,33 @@ def _collect(
 
 
 _begin = jax.jit(jax.vmap(acting.begin, (None, None, 0)))
+
+
+@lru_cache(maxsize=16)
+def _decider(structure: Any) -> Any:
+    """It takes an agent's leaves, since flattening the agent would cost as much as a step."""
+
+    def decide(
+        leaves: list[Array],
+        seed: noise.Seed,
+        temperature: Any,
+        state: Any,
+        timesteps: TimeStep,
+        time: Any,
+    ) -> Any:
+        agent = structure.unflatten(leaves)
+
+        def of_one(state: Any, timestep: TimeStep, index: Any) -> Any:
+            its_seed = noise.derive(noise.derive(seed, time), index)
+            state, decision, _ = acting.decide(agent, state, timestep, its_seed, temperature)
+            return state, (decision, agent.actions.encode(decision.action))
+
+        return jax.vmap(of_one)(state, timesteps, jnp.arange(len(timesteps.first)))
+
+    return jax.jit(decide)
+
+
 _values = jax.jit(jax.vmap(acting.value_of, (None, 0, 0)))
-
-
-@jax.jit
-def _decide(
-    agent: Agent, state: Any, timesteps: TimeStep, seed: noise.Seed, time: Any, temperature: Any
-) -> Any:
-    def of_one(state: Any, timestep: TimeStep, index: Any) -> Any:
-        own = noise.derive(noise.derive(seed, time), index)
-        state, decision, _ = acting.decide(agent, state, timestep, own, temperature)
-        return state, (decision, agent.actions.encode(decision.action))
-
-    return jax.vmap(of_one)(state, timesteps, jnp.arange(len(timesteps.first)))
 
 
 class Gym:
@@ -125,10 +139,9 @@ class Gym:
         self, agent: Agent, now: RolloutState, seed: noise.Seed, temperature: float
     ) -> tuple[RolloutState, Trajectory]:
         agent, timestep = jax.device_put(agent), jax.device_get(now.timestep)
+        leaves, structure = jax.tree.flatten(agent)
         state, timestep, trajectories = rollout.collect(
-            lambda state, timestep, time: _decide(
-                agent, state, timestep, seed, np.int32(time), np.float32(temperature)
-            ),
+            partial(_decider(structure), leaves, *jax.device_put((seed, np.float32(temperature)))),
             partial(_values, agent),
             self._environments.step,
             now.agent,
