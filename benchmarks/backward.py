@@ -23,7 +23,6 @@ from neurotape import api
 from neurotape.memory import links
 from neurotape.nn import unroll
 from neurotape.nvm import controller
-from neurotape.rl import categorical
 from neurotape.sequences.playing import player
 
 ROUNDS = 15
@@ -108,7 +107,6 @@ PASSES: dict[str, tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]]] = {
         ],
         NVM,
     ),
-    "softmax": ([(categorical.softmax, categorical.softmax.fun)], NVM),
 }
 
 

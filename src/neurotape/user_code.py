@@ -6,10 +6,12 @@ cannot be imported lives in memory alone, and is handed over again to `load` or 
 
 import importlib
 import inspect
+import io
+import pickle
 import sys
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,29 @@ _CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
+class _Pickler(cloudpickle.Pickler):
+    """cloudpickle rebuilds a script's class empty, and then fills it. Equinox reads the fields
+    only as a class is made, so those of a module must be there from the start."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        reduced, equinox = super().reducer_override(obj), sys.modules.get("equinox")
+        if reduced is NotImplemented or not (equinox and isinstance(obj, type(equinox.Module))):
+            return reduced
+        make, arguments, *filling = reduced
+        declared = inspect.get_annotations(obj)
+        metadata = {f.name: dict(f.metadata) for f in fields(obj) if f.name in declared}
+        return _module_class, (make, arguments, metadata, "__init__" in vars(obj)), *filling
+
+
+def _module_class(make: Any, arguments: Any, metadata: dict[str, Any], has_init: bool) -> Any:
+    metaclass, name, bases, namespace, *rest = arguments
+    namespace |= {key: field(metadata=value) for key, value in metadata.items()}
+    namespace["__annotations__"] = dict.fromkeys(metadata, Any)
+    if has_init:
+        namespace["__init__"] = lambda self: None  # replaced as the class is filled
+    return make(metaclass, name, bases, namespace, *rest)
+
+
 @dataclass(frozen=True)
 class UserCode:
     """The objects that a caller handed over, by role: "env", "wrapper" or "cell"."""
@@ -30,6 +55,10 @@ class UserCode:
     objects: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None  # of the run whose stored names are to be imported
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # the same in a worker's copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        _Pickler(data := io.BytesIO()).dump(vars(self))
+        return _unpickled, (data.getvalue(),)
 
     @staticmethod
     def of(**objects: Any) -> "UserCode":
@@ -70,6 +99,10 @@ class UserCode:
     @property
     def identity(self) -> str:
         return self.token if self.objects else ""
+
+
+def _unpickled(data: bytes) -> UserCode:
+    return UserCode(**pickle.loads(data))
 
 
 def import_module(name: str) -> Any:

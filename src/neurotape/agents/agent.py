@@ -53,16 +53,16 @@ class Agent(eqx.Module):
         return state, ()
 
     def replay(
-        self, start: Any, timesteps: TimeStep, decisions: Decision, kept: Callable[[Any], Any]
+        self, start: Any, timesteps: TimeStep, decisions: Decision, needed: Callable[[Any], Any]
     ) -> Any:
-        """What is `kept` of a window's activations, from its first state, which is a constant."""
+        """What is `needed` of a window's activations, from its first state, which is a constant."""
 
-        def step(agent: Agent, state: Any, given: tuple[Any, Any]) -> tuple[Any, Any]:
-            (first, noise, action, signature, feedback), code = given
+        def step(agent: Agent, state: Any, inputs: tuple[Any, Any]) -> tuple[Any, Any]:
+            (first, noise, action, signature, feedback), code = inputs
             state, activations = agent.core_step(
                 state, Encoding(signature, code, feedback), first, noise
             )
-            return agent.commit(state, activations, action)[0], kept(activations)
+            return agent.commit(state, activations, action)[0], needed(activations)
 
         _, code, feedback = jax.vmap(self.encoder)(timesteps)
         actions = jax.vmap(self.actions.encode)(decisions.action)
@@ -72,7 +72,7 @@ class Agent(eqx.Module):
     def policy_outputs(self, start: Any, timesteps: TimeStep, decisions: Decision) -> PolicyOutput:
         """Over a window."""
         activations = self.replay(
-            start, timesteps, decisions, lambda own: own._replace(read_weights=None)
+            start, timesteps, decisions, lambda tree: tree._replace(read_weights=None)
         )
         return jax.vmap(self.heads)(activations)
 
@@ -100,4 +100,4 @@ class Agent(eqx.Module):
         if not self.encoder.signers:
             return nothing
         signers = marked(self.encoder.signers, True)
-        return eqx.tree_at(lambda own: own.encoder.signers, nothing, signers)
+        return eqx.tree_at(lambda tree: tree.encoder.signers, nothing, signers)

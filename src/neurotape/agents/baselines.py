@@ -108,7 +108,7 @@ class DncCore(eqx.Module):
             gate_biases=settings.long_memory,
             key=key,
         )
-        slowed = eqx.tree_at(lambda own: own.controller, cell, replace_fn=slow_to_forget)
+        slowed = eqx.tree_at(lambda tree: tree.controller, cell, replace_fn=slow_to_forget)
         self.cell = slowed if settings.long_memory else cell
 
     def initial_state(self) -> CellState:

@@ -6,14 +6,13 @@ from typing import Any, Protocol
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from neurotape import blocks
 from neurotape.agents import acting
 from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
 from neurotape.errors import TrainingError
-from neurotape.nn.unroll import for_acting
 from neurotape.rl import noise, rollout
 from neurotape.rl.spaces import Observation, Spaces
 from neurotape.rl.trajectory import TimeStep, Trajectory
@@ -64,11 +63,9 @@ class Compiled:
 def _collect(
     agent: Agent, world: World, now: RolloutState, seed: noise.Seed, temperature: Any, length: int
 ) -> tuple[RolloutState, Trajectory]:
-    agent = for_acting(agent)
-
     def of_one(index: Any) -> tuple[RolloutState, Trajectory]:
-        own = jax.tree.map(lambda leaf: leaf[index], now)
-        return acting.collect(agent, world, own, noise.derive(seed, index), length, temperature)
+        start = jax.tree.map(lambda leaf: leaf[index], now)
+        return acting.collect(agent, world, start, noise.derive(seed, index), length, temperature)
 
     per_block = jax.lax.map(jax.vmap(of_one), blocks.in_blocks(jnp.arange(len(now.timestep.first))))
     return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), per_block)

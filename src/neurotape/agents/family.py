@@ -132,13 +132,15 @@ def _check_size(learner: AgentLearner) -> None:
     """A replay keeps a few copies of the agent's state for each step of a block of environments."""
     settings, state = (
         learner.settings,
-        jax.eval_shape(lambda own: own.initial_state(), learner.agent_shape),
+        jax.eval_shape(lambda agent: agent.initial_state(), learner.agent_shape),
     )
-    each = 12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
+    per_step = (
+        12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
+    )
     seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
     if settings.gated and (rows := learner.agent_shape.span):  # only its scores are kept
-        each = 16 * settings.policy_heads * rows * min(settings.environments, 64)
-    if (needed := (each + seen) * settings.window) > _MOST_BYTES:
+        per_step = 16 * settings.policy_heads * rows * min(settings.environments, 64)
+    if (needed := (per_step + seen) * settings.window) > _MOST_BYTES:
         raise UserError(
             f"a window would need about {needed / 1e9:.0f} GB, past the limit of "
             f"{_MOST_BYTES / 1e9:.0f}; lower --window, --rows or --environments"

@@ -66,7 +66,7 @@ class AgentLearner:
         return State(self.trainer.init(agent), rollout, entropy, zeros, zeros)
 
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
-        training, rollout, rows = state.training, state.rollout, []
+        training, rollout = state.training, state.rollout
         tally, goal = Tally.of(state.earned, state.episode_lengths), self.settings.stop_at
         for number in self.trainer.chunk_from(int(training.windows)):
             training = self.trainer.refreshed(training, number)
@@ -76,8 +76,7 @@ class AgentLearner:
             )
             training, metrics = self.trainer.learn(training, trajectories, for_learning)
             tally.add(trajectories.steps)
-            rows.append(metrics)
-        row = tally.metrics | self.trainer.row(training, rows)
+        row = tally.metrics | self.trainer.row(training, [metrics])
         row["done"] |= goal is not None and row.get("return", -np.inf) > goal
         return State(training, rollout, state.entropy, tally.earned, tally.lengths), row
 

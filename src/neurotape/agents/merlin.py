@@ -181,8 +181,8 @@ class Merlin(Agent):
         if not self.settings.gradient_stop:
             return super().policy_outputs(start, timesteps, decisions)
 
-        def step(agent: Merlin, state: Any, given: Any) -> tuple[Any, Vector]:
-            (first, entry), _ = given
+        def step(agent: Merlin, state: Any, inputs: Any) -> tuple[Any, Vector]:
+            (first, entry), _ = inputs
             before, memory = where(first, agent.initial_state()[1:], state)
             after, features = agent._consult(before, entry.row, memory)
             return (after.following(entry), agent._written(memory, entry)), features
@@ -194,11 +194,11 @@ class Merlin(Agent):
     def prediction_loss(
         self, start: MerlinState, timesteps: TimeStep, decisions: Decision, returns: Vector
     ) -> Scalar:
-        def kept(own: Belief) -> Belief:
-            features = jax.lax.stop_gradient(own.features)
-            return own._replace(features=features, read_weights=None)
+        def needed(belief: Belief) -> Belief:
+            features = jax.lax.stop_gradient(belief.features)
+            return belief._replace(features=features, read_weights=None)
 
-        activations = self.replay(start, timesteps, decisions, kept)
+        activations = self.replay(start, timesteps, decisions, needed)
         return jax.vmap(self._free_energy)(activations, timesteps, decisions.action, returns).mean()
 
     def _free_energy(

@@ -57,7 +57,7 @@ def make_lstm(inputs: int, settings: Settings, key: PRNGKeyArray) -> Lstm:
 def slow_to_forget(lstm: Lstm) -> Lstm:
     forget = jnp.pad(jnp.linspace(0, _SLOWEST_FORGETTING, lstm.units), (lstm.units, 2 * lstm.units))
     biases = [jnp.asarray(layer.bias) + forget for layer in lstm.layers]
-    return eqx.tree_at(lambda own: [layer.bias for layer in own.layers], lstm, biases)
+    return eqx.tree_at(lambda tree: [layer.bias for layer in tree.layers], lstm, biases)
 
 
 def make_gru(settings: Settings, inputs: int, units: int, *, key: PRNGKeyArray) -> Gru:

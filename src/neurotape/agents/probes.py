@@ -50,7 +50,7 @@ def _with_and_without(agent: Merlin, maze: GoalMaze, key: PRNGKeyArray) -> tuple
         core_step = partial(acting.activations_of, agent, agent.initial_state())
         noises = jax.random.normal(jax.random.fold_in(key, 1), (2, agent.noise_size))
         pairs = zip((seen, erased), noises, strict=True)
-        both = [core_step(acting.beginning(agent, each), noise).z for each, noise in pairs]
+        both = [core_step(acting.beginning(agent, view), noise).z for view, noise in pairs]
         return jnp.stack(both), far & jnp.any(seen.images[0] != erased.images[0])
 
     return jax.lax.map(of_start, jax.random.split(key, _STARTS), batch_size=_BATCH)

@@ -40,16 +40,16 @@ def _written(
 def record(agent: Agent, world: Any, key: PRNGKeyArray, note: Callable[..., Any]) -> Moment:
     """Over time. `note(agent, rollout, activations)` adds to each moment."""
 
-    def play(agent: Agent, own: World) -> Moment:
+    def play(agent: Agent, traced: World) -> Moment:
         def step(now: RolloutState, time: Array) -> tuple[RolloutState, Moment]:
             seed = noise.derive(jax.random.key_data(key), time + 100)
-            after, taken, activations = acting.take_step(agent, own, now, seed, 1.0)
+            after, taken, activations = acting.take_step(agent, traced, now, seed, 1.0)
             written = _written(agent, now, after, taken, activations)
             return after, Moment(
                 now.world, taken, activations, written, note(agent, now, activations)
             )
 
-        return jax.lax.scan(step, acting.begin(agent, own, key), jnp.arange(world.longest))[1]
+        return jax.lax.scan(step, acting.begin(agent, traced, key), jnp.arange(world.longest))[1]
 
     moments = jax.device_get(jax.jit(play)(agent, world))
     return jax.tree.map(lambda leaf: leaf[: np.argmax(moments.step.ended) + 1], moments)

@@ -61,13 +61,15 @@ class Encoder(eqx.Module):
         for_plain, *keys = jax.random.split(key, 2 * len(spaces.images) + 1)
         channels, plain = [shape[-1] for shape in spaces.images], spaces.reals
         plain += sum(spaces.categories)
-        self.images = tuple(ImageEncoder(each, settings, keys.pop()) for each in channels)
+        self.images = tuple(ImageEncoder(depth, settings, keys.pop()) for depth in channels)
         self.plain = linear(plain, settings.embedding, key=for_plain) if plain else None
         signed = channels if settings.signature else []
         self.hues = settings.signature if settings.signature_of == "hues" else 0
         if self.hues and set(channels) - {3}:
             raise UserError("a signature of hues needs RGB images; give --signature-of shape")
-        self.signers = tuple(Signer(each, settings, keys.pop()) for each in signed if not self.hues)
+        self.signers = tuple(
+            Signer(depth, settings, keys.pop()) for depth in signed if not self.hues
+        )
         self.spaces, self.side = spaces, settings.image_size
         self.signature_size = settings.signature * len(signed)
         codes = settings.embedding * (len(channels) + bool(plain))
@@ -111,7 +113,7 @@ class Decoder(eqx.Module):
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
         *keys, key = jax.random.split(key, len(spaces.images) + 1)
         shapes = zip(spaces.images, keys, strict=True)
-        self.images = tuple(ImageDecoder(shape[-1], settings, own) for shape, own in shapes)
+        self.images = tuple(ImageDecoder(shape[-1], settings, key) for shape, key in shapes)
         size = feedback_size(spaces) + spaces.reals + sum(spaces.categories)
         self.plain = linear(settings.width, size, key=key)
         self.spaces, self.side = spaces, settings.image_size

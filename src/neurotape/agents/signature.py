@@ -36,7 +36,7 @@ def hues(image: Image, size: int) -> Vector:
     while len(harmonics) < size:
         real, imaginary = harmonics[-2:]
         harmonics += [real * cos - imaginary * sin, real * sin + imaginary * cos]
-    code = jnp.stack([each.sum() for each in harmonics[:size]])
+    code = jnp.stack([part.sum() for part in harmonics[:size]])
     return code * jax.lax.rsqrt(jnp.sum(code**2) + 1e-4)
 
 
@@ -47,7 +47,7 @@ class Signer(eqx.Module):
     def __init__(self, channels: int, settings: Settings, key: PRNGKeyArray) -> None:
         sizes = [channels * settings.image_size**2, *_UNITS, settings.signature]
         shapes = zip(pairwise(sizes), jax.random.split(key, len(sizes) - 1), strict=True)
-        self.layers = tuple(linear(*shape, key=own) for shape, own in shapes)
+        self.layers = tuple(linear(*shape, key=key) for shape, key in shapes)
 
     def __call__(self, image: Image) -> Vector:
         """Of length 1."""
@@ -70,5 +70,5 @@ class Signer(eqx.Module):
             return self(resized(image, side)), self(resized(warped, side))
 
         plain, warped = jax.vmap(both)(images, 2 * noise.uniform(seed, (len(images), 4)) - 1)
-        logits, own = _SHARPNESS * warped @ plain.T, jnp.arange(len(images))
-        return optax.softmax_cross_entropy_with_integer_labels(logits, own).mean()
+        logits, labels = _SHARPNESS * warped @ plain.T, jnp.arange(len(images))
+        return optax.softmax_cross_entropy_with_integer_labels(logits, labels).mean()

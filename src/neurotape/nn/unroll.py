@@ -8,7 +8,6 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,8 +17,6 @@ import jax.numpy as jnp
 from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Primitive, Var, jaxpr_as_fun
 from jax.tree_util import Partial
 from jaxtyping import Array, Float, Int, PyTree
-
-from neurotape.nn.user_cell import UserCell
 
 Step = Callable[[Any, Any, Any], tuple[Any, Any]]  # of a model, a state and an input
 Weight = Float[Array, "outputs inputs"]
@@ -204,24 +201,3 @@ def _backward(
 
     zeros = jax.tree.map(jnp.zeros_like, _floats((products, untapped, _get(states, 0), inputs)))
     return jax.lax.fori_loop(0, length, backward, zeros)
-
-
-@dataclass
-class _TransposedLinear:
-    weight: Weight
-    bias: Float[Array, " outputs"] | None
-    transposed: Transposed
-
-    def __call__(self, x: Float[Array, " inputs"]) -> Float[Array, " outputs"]:
-        return x @ self.transposed + (0 if self.bias is None else self.bias)
-
-
-def for_acting(model: Any) -> Any:
-    """The same model, to call many times with no gradient. A user's cell is left as it is."""
-
-    def converted(node: Any) -> Any:
-        if type(node) is not eqx.nn.Linear:
-            return node
-        return _TransposedLinear(node.weight, node.bias, _transposed(node.weight))
-
-    return jax.tree.map(converted, model, is_leaf=lambda x: isinstance(x, eqx.nn.Linear | UserCell))

@@ -25,27 +25,14 @@ class Distribution(NamedTuple):
         return -reduce(jnp.add, map(jnp.multiply, *self))
 
 
-@jax.custom_jvp
 def softmax(logits: PerChoice) -> Distribution:
-    peak = reduce(jnp.maximum, logits)
+    peak = jax.lax.stop_gradient(reduce(jnp.maximum, logits))
     weights = [jnp.exp(logit - peak) for logit in logits]
     total = reduce(jnp.add, weights)
     scale, log_total = 1 / total, jnp.log(total)
     return Distribution(
         [weight * scale for weight in weights], [logit - peak - log_total for logit in logits]
     )
-
-
-@softmax.defjvp
-def _softmax_jvp(
-    primals: tuple[PerChoice], tangents: tuple[PerChoice]
-) -> tuple[Distribution, Distribution]:
-    """d log p_i = dx_i − Σ p_j dx_j, without differentiating through the maximum."""
-    result, (changes,) = softmax(*primals), tangents
-    mean = reduce(jnp.add, map(jnp.multiply, result.probabilities, changes))
-    log_changes = [change - mean for change in changes]
-    probability_changes = list(map(jnp.multiply, result.probabilities, log_changes))
-    return result, Distribution(probability_changes, log_changes)
 
 
 def sample(logits: PerChoice, uniform: Float[Array, "*batch"]) -> Int[Array, "*batch"]:
