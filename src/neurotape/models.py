@@ -3,6 +3,7 @@
 Nothing here imports JAX, so that `--help` can list every model's flags at once.
 """
 
+import json
 import tomllib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, field
@@ -81,7 +82,7 @@ class Model:
             if _matches(rule.pop("when", {}), known) and not (unless and _matches(unless, known)):
                 values |= rule
         values |= derived(vars(self.settings()) | values | chosen)
-        settings = asdict(self.settings(**values | chosen))
+        settings = json.loads(json.dumps(asdict(self.settings(**values | chosen))))  # as stored
         return {k: v for k, v in settings.items() if k in self.names and k not in without}
 
 

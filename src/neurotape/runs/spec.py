@@ -26,7 +26,8 @@ class Spec:
     settings: dict[str, Any]
     # JSON that the model needs to rebuild a user's own task; empty for a built-in one.
     task_data: str = field(default="", repr=False)
-    eval_every: int | None = None  # steps; None leaves it to the learner, and 0 is never
+    # Steps between periodic evaluations, which change no weight. None leaves it to the learner.
+    eval_every: int | None = field(default=None, compare=False)
     init: str = ""  # the run whose weights it started from
     id: str = field(default="", repr=False, compare=False)  # given when its folder is made
     code: UserCode = field(default=UserCode(), repr=False, compare=False)  # never stored

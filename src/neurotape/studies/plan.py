@@ -15,6 +15,7 @@ from neurotape.runs.seeds import trial_seeds
 from neurotape.runs.spec import Spec
 from neurotape.studies import capacity
 from neurotape.studies.results import Figure
+from neurotape.worlds.settings import is_environment
 
 MAX_POINTS = 1000
 
@@ -100,7 +101,7 @@ def plan_runs(
             beside = path.parent / task
             spec, _ = api.plan(
                 values.pop("model", "nvm"),
-                beside if beside.suffix else task,
+                beside if beside.suffix and not is_environment(task) else task,
                 values.pop("preset", "default"),
                 trial_seeds(values.pop("seed"), values.pop("trials")),
                 values,
