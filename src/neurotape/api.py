@@ -65,6 +65,11 @@ def _opened(folder: RunFolder) -> Run:
     return _module(folder.spec.model, "run").RUN(folder)
 
 
+def _given_again(**objects: Any) -> UserCode:
+    code = UserCode.of(**objects)
+    return replace(code, given_again=bool(code.objects))
+
+
 def load(
     path: Path | str, *, best: bool = False, env: Any = None, wrapper: Any = None, cell: Any = None
 ) -> Run:
@@ -75,7 +80,7 @@ def load(
         best: Use each trial's best checkpoint in periodic evaluation, and not its latest.
         env, wrapper, cell: Your code, if the run was trained with some that cannot be imported.
     """
-    return _opened(RunFolder(path, UserCode.of(env=env, wrapper=wrapper, cell=cell), best=best))
+    return _opened(RunFolder(path, _given_again(env=env, wrapper=wrapper, cell=cell), best=best))
 
 
 def train(
@@ -124,7 +129,7 @@ def train(
             if adapt := getattr(_module(model, "family"), "continued", None):
                 spec = adapt(spec, earlier.spec)
             spec = replace(spec, init=earlier.path.resolve().name)
-            weights = continuing.initial_weights(build_learner(spec), earlier, seeds)
+            weights = continuing.initial_weights(build_learner(spec), spec, earlier, _model(model))
             description += (
                 f"\nIt starts from the weights of {earlier.path}, and reads as that does."
             )
@@ -151,9 +156,9 @@ def resume(
         env, wrapper, cell: Your code, as for `load`.
         execution: workers, cluster, tensorboard, quiet and callback, as for `train`.
     """
-    code, how = UserCode.of(env=env, wrapper=wrapper, cell=cell), Execution(**execution)
+    code, how = _given_again(env=env, wrapper=wrapper, cell=cell), Execution(**execution)
     if isinstance(path, Run):
-        code = UserCode({**path.spec.code.objects, **code.objects})
+        code = replace(code, objects={**path.spec.code.objects, **code.objects})
         path = path.path
     how.check_can_run(code)
     folder = RunFolder(path, code)

@@ -8,11 +8,12 @@ import importlib
 import inspect
 import io
 import pickle
+import re
 import sys
 import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ class UserCode:
 
     objects: Mapping[str, Any] = field(default_factory=dict)
     folder: Path | None = None  # of the run whose stored names are to be imported
+    given_again: bool = False  # to a stored run, which may have been made with other code
     token: str = field(default_factory=lambda: uuid.uuid4().hex)  # the same in a worker's copy
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,7 +77,12 @@ class UserCode:
     def found(self, name: str, role: str, is_kind: IsKind) -> Any:
         """The object that was handed over, or else the one that a stored name may stand for."""
         if (handed_over := self.objects.get(role)) is not None:
-            return imported(handed_over) if isinstance(handed_over, str) else handed_over
+            code = imported(handed_over) if isinstance(handed_over, str) else handed_over
+            # An environment is known by how it plays. Weights may fit quite another cell.
+            names = {_last_part(name), _last_part(named(code, is_kind)[0])}
+            if role == "cell" and self.given_again and len(names - {"lambda"}) > 1:
+                raise UserError(f"this run was trained with the cell {name}; give that one")
+            return code
         if not name.startswith("<"):
             self.check_folder()
             if _may_be_stored(code := imported(name), is_kind):
@@ -137,11 +144,20 @@ def _may_be_stored(code: Any, is_kind: IsKind) -> bool:
     return path.is_file() and path.is_relative_to(Path.cwd().resolve()) and not inside_python
 
 
+def _last_part(name: str) -> str:
+    """The same for a class in a script and in a module."""
+    return name[1:-1] if name.startswith("<") else re.split("[:.]", name)[-1]
+
+
 def named(code: Any, is_kind: IsKind) -> tuple[str, Any]:
     """The name to store for an object or `module:Name`, and the object if that is not enough."""
     if isinstance(code, str):
         target = imported(code)
         return code, None if _may_be_stored(target, is_kind) else target
+    if isinstance(code, partial):
+        plain = {k: v for k, v in code.keywords.items() if isinstance(v, int | float | str)}
+        arguments = ", ".join(f"{key}={value!r}" for key, value in sorted(plain.items()))
+        return f"<{_last_part(named(code.func, is_kind)[0])}({arguments})>", code
     if not (inspect.isclass(code) or inspect.isfunction(code)):
         return f"<{type(getattr(code, 'unwrapped', code)).__name__} object>", code
     module, path = sys.modules.get(code.__module__), code.__qualname__

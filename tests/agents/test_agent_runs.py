@@ -56,7 +56,7 @@ def test_agents_remember_a_cue_and_then_act_step_by_step(model):
 def test_a_crash_keeps_the_checkpoint_and_resuming_changes_no_bit(monkeypatch):
     whole = neurotape.train("rl-lstm", CUE, steps=5000, **SMALL)
     monkeypatch.setattr(slices, "SLICE_SECONDS", 0)
-    monkeypatch.setattr(probes.Cue, "fails_after", 4900)  # about 1,700 come before training
+    monkeypatch.setattr(probes.Cue, "fails_after", 5500)  # about 2,300 come before training
     with pytest.raises(TrainingError, match="failed with ZeroDivisionError: oh dear"):
         neurotape.train("rl-lstm", CUE, steps=5000, out="crashed", **SMALL)
     assert neurotape.load("crashed").folder.trial(0).metrics()[-1]["step"] == 2560

@@ -42,6 +42,12 @@ def test_an_object_trains_alike_in_workers_and_is_asked_for_again(corridor):
     with pytest.raises(UserError, match="needs your env <lambda>"):
         neurotape.load(run.path).evaluate()
     assert "needs your env" in neurotape.write_report(run.path).read_text()
+    for other in (
+        {"env": samples.Corridor(4)},
+        {"env": lambda: samples.Doubled(samples.Corridor())},
+    ):
+        with pytest.raises(UserError, match="does not play as"):
+            neurotape.resume(run.path, steps=10**6, **other)
     assert neurotape.load(run.path, env=samples.Corridor).evaluate()["score"] == run.score
 
 
@@ -77,6 +83,8 @@ def test_a_jax_environment_and_a_stock_cell_learn_and_resume_bit_for_bit(monkeyp
     settings = {"model": "rl-cell", "cell": eqx.nn.GRUCell, "cooldown": 0.0, "lengthening": 0.0}
     whole, part = (train(samples.Pressure, steps=n * CHUNK, **settings) for n in (5, 2))
     assert whole.score > 2.7 and whole.summary()["random"] == pytest.approx(1.5, abs=0.4)
+    with pytest.raises(UserError, match="trained with the cell"):
+        neurotape.load(part.path, cell=eqx.nn.LSTMCell).player()
     early = jax.tree.leaves(part.agent.core)
     extended = neurotape.resume(part.path, steps=5 * CHUNK, **HERE)
     assert arrays_of(extended, 0) == arrays_of(whole, 0) and extended.score == whole.score
@@ -106,7 +114,7 @@ def test_a_new_run_starts_from_another_and_reads_as_it_did(corridor):
     wide = {"env_kwargs": {"length": 9}, "environments": 16, "window": 8, **HERE}
     run = neurotape.train("rl-lstm", samples.Corridor, init=corridor.path, steps=1, **wide)
     assert run.score > 8.5 and run.spec.settings["units"] == 8
-    with pytest.raises(UserError, match="do not fit"):
+    with pytest.raises(UserError, match="do not fit .* units 8"):
         neurotape.train("rl-lstm", samples.Corridor, init=corridor, units=9, out="never", **wide)
     assert not Path("never").exists()
 
@@ -155,7 +163,7 @@ class Late(mocks.Guess):
 
     def _shown(self, placeholder):
         Late.steps += 1
-        return Late.steps > 2500 if placeholder is None else self.np_random.random() > placeholder
+        return Late.steps > 3100 if placeholder is None else self.np_random.random() > placeholder
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from neurotape import UserError
-from neurotape.agents.settings import FIRST_PERSON
 from neurotape.agents.tasks import first_person
 from neurotape.worlds.first_person.catalogue import TASKS, scripted_rewards
 from neurotape.worlds.layout import Layout
@@ -35,7 +34,7 @@ def played(name, key=KEY):
     return jax.lax.scan(step, world.reset(key)[0], jax.random.split(key, world.longest))[1]
 
 
-@pytest.mark.parametrize("name", FIRST_PERSON)
+@pytest.mark.parametrize("name", TASKS)
 def test_memory_is_worth_much(name):
     oracle, memoryless = (
         scripted_rewards(TASKS[name](), remembers, KEY, 128).sum(axis=1).mean()

@@ -52,7 +52,7 @@ class Compiled:
         if self.world.may_fail and not np.isfinite(trajectories.steps.reward).all():
             raise TrainingError(
                 "the environment gave a reward or an observation that is not finite, or is outside "
-                "its space. Any checkpoint is kept; once that is fixed, use neurotape resume"
+                "its space; fix that. Any checkpoint is kept, and can be resumed"
             )
         return now, trajectories
 

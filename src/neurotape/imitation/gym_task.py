@@ -23,7 +23,7 @@ from neurotape.imitation.survey import constant_actions, fitted_layout
 from neurotape.worlds import gym
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.source import Source
-from neurotape.worlds.survey import guarded, with_mask
+from neurotape.worlds.survey import fingerprinted, guarded, with_mask
 
 _MOST_SCORED = 16  # environments side by side; an endless one plays only this many episodes
 
@@ -57,9 +57,10 @@ def _layout(
     with gym.make(source) as environment, guarded(source):
         layout = with_mask(environment, Layout.of(environment, settings.read_as))
         try:
-            return fitted_layout(environment, layout, shown)
+            layout = fitted_layout(environment, layout, shown)
         except MismatchError as error:
             raise UserError(f"{path.name} does not fit {source.name}: {error}") from None
+    return fingerprinted(layout, source)
 
 
 def _expert(episodes: Sequence[files.Episode], contexts: Iterable[str]) -> float | None:

@@ -73,6 +73,7 @@ def record(
     rng = np.random.default_rng(trial_seeds(seed, 1)[0])
     for run, name in zip(loaded, contexts or [""] * len(loaded), strict=True):
         source, layout, players = _players(run, name, not sample, seed)
+        gym.check_source(source, layout)
         with gym.make(source) as environment:
             gym.check_spaces(source, environment, layout)
             for (context, player), _ in product(players.items(), range(episodes)):

@@ -24,6 +24,7 @@ def playback(run: ModelRun) -> dict[str, Any] | None:
         if not (acting := run.players(False, 0)):
             return None
         source, layout, players = acting
+        gym.check_source(source, layout)
         with gym.make(source) as environment:
             if _MODE not in environment.inner.metadata.get("render_modes", ()):
                 return None

@@ -90,8 +90,5 @@ def overlay(state: PyTree, data: bytes) -> PyTree:
     shapes = {_name(path): leaf.shape for path, leaf in jax.tree.leaves_with_path(state)}
     for name, array in arrays.items():
         if shapes.get(name) != array.shape:
-            raise UserError(
-                f"the weights to start from do not fit ({name}); "
-                "keep the model, its sizes and the task's shapes as they were"
-            )
+            raise UserError(f"the weights to start from do not fit ({name})")
     return jax.tree.map_with_path(lambda path, leaf: arrays.get(_name(path), leaf), state)

@@ -1,6 +1,5 @@
 """Going on from a run: with a larger budget, or in a new run that starts from its weights."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +14,7 @@ from neurotape.runs.files import exclusive
 from neurotape.runs.folder import RunFolder
 from neurotape.runs.learner import Learner
 from neurotape.runs.run import Run
-from neurotape.runs.spec import Build
+from neurotape.runs.spec import Build, Spec
 from neurotape.runs.trained_run import TrainedRun
 
 
@@ -54,9 +53,21 @@ def inherited(model: Model, earlier: Run) -> Values:
     } | model.warm_start
 
 
-def initial_weights(learner: Learner[Any], earlier: Any, seeds: Sequence[int]) -> dict[int, bytes]:
-    weights = {seed: earlier.initial_weights(seed) for seed in seeds}
-    checkpoint.overlay(jax.eval_shape(learner.init, jax.random.key(0)), weights[seeds[0]])
+def initial_weights(
+    learner: Learner[Any], spec: Spec, earlier: Any, model: Model
+) -> dict[int, bytes]:
+    weights = {seed: earlier.initial_weights(seed) for seed in spec.seeds}
+    try:
+        checkpoint.overlay(jax.eval_shape(learner.init, jax.random.key(0)), weights[spec.seeds[0]])
+    except UserError as error:
+        before = {k: v for k, v in earlier.spec.settings.items() if k in model.architecture} | {
+            "model": earlier.spec.model
+        }
+        now = spec.settings | {"model": spec.model}
+        changed = [f"{name} {value}" for name, value in before.items() if now.get(name) != value]
+        raise UserError(
+            f"{error}; it had {', '.join(changed) or 'other inputs or outputs'}"
+        ) from None
     symbols = checkpoint.metadata(earlier.weights(earlier.best_seed)).get("symbols")
     if symbols != learner.metadata.get("symbols"):
         raise UserError(f"{earlier.path} was trained on other symbols; start afresh")

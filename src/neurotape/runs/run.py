@@ -76,7 +76,7 @@ class Run(ABC):
             "run": str(self.path),
             "model": self.spec.model,
             "task": self.spec.task,
-            "metric": trials[0]["metric"],
+            **{name: trials[0][name] for name in ("metric", "on") if name in trials[0]},
             **{name: fmean(trial[name] for trial in trials) for name in figures},
             "best_seed": self.best_seed,
             "unfinished": len(self.spec.seeds) - len(self.folder.results()),

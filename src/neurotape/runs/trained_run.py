@@ -21,6 +21,10 @@ from neurotape.runs.run import Input, Reply, Run
 _OF_TRAINING = ("seed", "steps", "seconds", "failure", "best_step")
 
 
+def _peaked_earlier(trial: Row) -> bool:
+    return trial.get("best_step", trial["steps"]) < trial["steps"]
+
+
 class TrainedRun(Run):
     def __init_subclass__(cls) -> None:
         methods_with_jax_settings(cls)
@@ -40,8 +44,8 @@ class TrainedRun(Run):
         return " "
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
-        if self.folder.best and not trials:  # the stored scores are of the latest checkpoints
-            return self.evaluate()
+        if self.folder.best and not trials and any(map(_peaked_earlier, self._finished())):
+            return self.evaluate()  # the stored scores are of the latest checkpoints
         summary = super().summary(trials)
         if len(scores := [trial["score"] for trial in summary["trials"]]) > 1:
             summary["standard_error"] = stdev(scores) / len(scores) ** 0.5

@@ -12,10 +12,12 @@ from jaxtyping import Int, Shaped
 from neurotape.errors import TrainingError, UserError
 from neurotape.rl.spaces import Observation, Outcome
 from neurotape.worlds.layout import MASK_NAMES, Layout
+from neurotape.worlds.random_play import fingerprint
 from neurotape.worlds.source import Source
 
 # What Gymnasium's wrappers raise around an environment of the old API.
 _OLD_API = ("argument 'seed'", "argument 'options'", "expected 5, got 4")
+_ALIKE = 0.01  # two machines' simulations drift apart a little
 
 
 class Environment:
@@ -88,6 +90,21 @@ def check_spaces(source: Source, environment: Any, trained: Layout) -> None:
     )
 
 
+def check_source(source: Source, trained: Layout) -> None:
+    """That its code is at hand, and that any which was given again is what the run was made with."""
+    source.resolved()
+    if not (source.code.given_again and trained.fingerprint):
+        return
+    with make(source) as environment:
+        check_spaces(source, environment, trained)
+        found = fingerprint(environment, trained)
+    if not np.allclose(found, trained.fingerprint, rtol=_ALIKE, atol=0):
+        raise UserError(
+            f"this environment does not play as the run's {source.description} did; give that "
+            "one. To use another, name it to eval, or train with --init"
+        )
+
+
 class Transition(NamedTuple):
     """What an action led to. The first of an episode has no action."""
 
@@ -138,7 +155,7 @@ class Environments:
     def __init__(
         self, source: Source, layout: Layout, count: int, longest: int | None = None
     ) -> None:
-        source.resolved()  # so that missing code is named before any work
+        check_source(source, layout)
         self.source, self.layout, self._count, self._longest = source, layout, count, longest
         self._copies: list[Environment] = []
         self._progress: Progress | None = None

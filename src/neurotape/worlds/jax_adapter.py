@@ -11,6 +11,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from neurotape.errors import UserError, import_extra
 from neurotape.rl.spaces import Observation, Outcome, Spaces
+from neurotape.worlds.jax_libraries import Gymnax, Xminigrid
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.world import JaxEnvironment, World
 
@@ -77,7 +78,8 @@ class Traced:
         except Exception as error:
             cause = str(error).partition("\n")[0]
             raise UserError(
-                f"cannot compile {name}: {type(error).__name__}: {cause} ({_PROTOCOL})"
+                f"cannot compile {name}: {type(error).__name__}: {cause}"
+                + f" ({_PROTOCOL})" * (not isinstance(environment, Gymnax | Xminigrid))
             ) from error
 
     def _idle(self) -> Array:

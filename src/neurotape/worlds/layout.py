@@ -46,6 +46,7 @@ class Layout:
     mask: Literal["observation", "info", "method"] | None = None  # where the action mask is
     settled: tuple[str, ...] = ()  # the parts whose reading the user chose
     ignored: tuple[str, ...] = ()
+    fingerprint: tuple[float, ...] = ()  # of the environment, to know it when it is given again
     transferred: bool = (
         False  # whether it was made for another environment, whose bounds may differ
     )

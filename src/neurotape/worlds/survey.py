@@ -15,6 +15,7 @@ from neurotape.worlds import gym
 from neurotape.worlds.action_scale import with_action_scale
 from neurotape.worlds.layout import MASK_NAMES, Layout
 from neurotape.worlds.parts import Batch
+from neurotape.worlds.random_play import fingerprint, random_action
 from neurotape.worlds.source import Source
 
 _STEPS = 2048
@@ -28,7 +29,18 @@ def survey(source: Source, read_as: str | None = None) -> Layout:
     with gym.make(source) as environment, guarded(source):
         layout = with_mask(environment, Layout.of(environment, read_as))
         layout = with_action_scale(environment, layout)
-        return layout.fitted(observed(environment, layout))
+        layout = layout.fitted(observed(environment, layout))
+    return fingerprinted(layout, source)
+
+
+def fingerprinted(layout: Layout, source: Source) -> Layout:
+    """Only an environment whose instances play alike can be known again."""
+    found = set()
+    for _ in range(2):
+        with gym.make(source) as environment, guarded(source):
+            found.add(fingerprint(environment, layout))
+    known = len(found) == 1 and np.isfinite(*found).all()
+    return replace(layout, fingerprint=found.pop() if known else ())
 
 
 def alone(source: Source, layout: Layout, environments: int, chosen: Collection[str]) -> str:
@@ -45,7 +57,8 @@ def transferred(layout: Layout, source: Source) -> Layout:
     layout = replace(layout, transferred=True, mask="observation" if layout.mask_part else None)
     with gym.make(source) as environment, guarded(source):
         gym.check_spaces(source, environment, layout)
-        return with_mask(environment, layout)
+        layout = with_mask(environment, layout)
+    return fingerprinted(layout, source)
 
 
 def share_state(source: Source, layout: Layout) -> bool:
@@ -98,20 +111,6 @@ def with_mask(environment: gym.Environment, layout: Layout) -> Layout:
                 raise UserError(f"{error}; fix it, or give --read-as action_mask=ignored") from None
             return replace(layout, mask=source)
     return layout
-
-
-def random_action(
-    environment: gym.Environment, layout: Layout, observation: Any, rng: np.random.Generator
-) -> Any:
-    """One of those allowed, as the environment takes it."""
-    sizes = layout.action.sizes
-    if not sizes:
-        return layout.act(rng.uniform(-1, 1, (1, layout.action.reals)))[0]
-    mask = environment.mask(layout.mask)
-    if layout.mask == "observation" and (part := layout.mask_part):
-        mask = layout.parts_in([observation])[layout.observation.index(part)][0]
-    draws = np.split(rng.random(sum(sizes)) + layout.allowed(mask), np.cumsum(sizes)[:-1])
-    return layout.act(np.array([[group.argmax() for group in draws]]))[0]
 
 
 class EpisodeLengths(NamedTuple):

@@ -26,6 +26,7 @@ def _task(source: Source, layout: Layout, settings: Values) -> AgentTask:
         from neurotape.worlds.jax_adapter import JaxWorld  # it needs Gymnasium
 
         gym.check_spaces(source, source.traced, layout)
+        gym.check_source(source, layout)
         return Compiled(JaxWorld(source.traced, layout, longest), count, settings["window"])
 
     return AgentTask(
