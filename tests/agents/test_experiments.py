@@ -114,7 +114,7 @@ def test_a_new_run_starts_from_another_and_reads_as_it_did(corridor):
     wide = {"env_kwargs": {"length": 9}, "environments": 16, "window": 8, **HERE}
     run = neurotape.train("rl-lstm", samples.Corridor, init=corridor.path, steps=1, **wide)
     assert run.score > 8.5 and run.spec.settings["units"] == 8
-    with pytest.raises(UserError, match="do not fit .* units 8"):
+    with pytest.raises(UserError, match=r"do not fit .* units 8"):
         neurotape.train("rl-lstm", samples.Corridor, init=corridor, units=9, out="never", **wide)
     assert not Path("never").exists()
 

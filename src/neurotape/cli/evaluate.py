@@ -6,6 +6,7 @@ from cyclopts import Parameter
 
 from neurotape.cli import flags
 from neurotape.cli.printing import print_summary
+from neurotape.runs.progress import say
 
 
 @Parameter(name="*")
@@ -50,4 +51,6 @@ def evaluate(
     chosen, named = flags.given(task), flags.given(code)
     chosen |= {"wrapper": named.pop("wrapper")} if "wrapper" in named else {}
     scores = load(run, best=best, **named).evaluate(examples, seed=seed, **chosen)
+    if best and not all("best_step" in trial for trial in scores["trials"]):
+        say("There was no periodic evaluation, so the latest checkpoint is scored.", quiet=False)
     print_summary(scores, as_json=as_json, searched=False)

@@ -21,10 +21,16 @@ def record(
     ] = False,
     seed: Annotated[int, Parameter(help="Draw other episodes.")] = 0,
     as_json: flags.Json = False,
+    code: flags.Code | None = None,
 ) -> None:
     """Record a trained run's episodes, as demonstrations for bc and gail."""
     summary = api.record(
-        *runs, out=out, episodes=episodes, contexts=contexts or (), sample=sample, seed=seed
+        *(api.load(run, **flags.given(code)) for run in runs),
+        out=out,
+        episodes=episodes,
+        contexts=contexts or (),
+        sample=sample,
+        seed=seed,
     )
     line = "{episodes:,} episodes, {steps:,} steps, mean return {mean_return:.3f}: {demonstrations}"
     print_json(summary) if as_json else print(line.format(**summary))

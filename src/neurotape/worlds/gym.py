@@ -91,7 +91,7 @@ def check_spaces(source: Source, environment: Any, trained: Layout) -> None:
 
 
 def check_source(source: Source, trained: Layout) -> None:
-    """That its code is at hand, and that any which was given again is what the run was made with."""
+    """That its code is at hand, and that any given again is what the run was made with."""
     source.resolved()
     if not (source.code.given_again and trained.fingerprint):
         return

@@ -137,7 +137,8 @@ class Source:
     @property
     def description(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.kwargs.items())
-        return self.name + f" with {arguments}" * bool(arguments)
+        wrapped = "".join(f", in {wrapper}" for wrapper in self.wrappers)
+        return self.name + f" with {arguments}" * bool(arguments) + wrapped
 
     def resolved(self) -> tuple[Any, list[Any]]:
         """What makes the environment, or None for an id; and the wrappers."""

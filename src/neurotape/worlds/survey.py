@@ -39,7 +39,7 @@ def fingerprinted(layout: Layout, source: Source) -> Layout:
     for _ in range(2):
         with gym.make(source) as environment, guarded(source):
             found.add(fingerprint(environment, layout))
-    known = len(found) == 1 and np.isfinite(*found).all()
+    known = len(found) == 1 and np.isfinite(list(found)).all()
     return replace(layout, fingerprint=found.pop() if known else ())
 
 
