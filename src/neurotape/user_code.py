@@ -26,6 +26,10 @@ _CODE = (".py", ".pyw", ".pyc", ".so", ".pyd")
 _INSTALLED = {"site-packages", "dist-packages"}
 
 
+class StoredName(str):
+    """One that comes from a run folder, and not from the user."""
+
+
 class _Pickler(cloudpickle.Pickler):
     """cloudpickle rebuilds a script's class empty, and then fills it. Equinox reads the fields
     only as a class is made, so those of a module must be there from the start."""
@@ -151,6 +155,10 @@ def _last_part(name: str) -> str:
 
 def named(code: Any, is_kind: IsKind) -> tuple[str, Any]:
     """The name to store for an object or `module:Name`, and the object if that is not enough."""
+    if isinstance(code, StoredName):
+        if code.startswith("<") or not _may_be_stored(imported(code), is_kind):
+            raise UserError(f"the run to start from needs your {code}; give it again")
+        return str(code), None
     if isinstance(code, str):
         target = imported(code)
         return code, None if _may_be_stored(target, is_kind) else target

@@ -110,6 +110,23 @@ def test_a_run_that_cannot_be_extended_is_left_whole(corridor):
     assert neurotape.load(corridor.path).score == neurotape.load("exported").score == corridor.score
 
 
+def test_an_interrupted_run_can_be_scored_and_cut_short(monkeypatch):
+    def interrupt(row):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(slices, "SLICE_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(samples.Corridor, out="run", callback=interrupt, wrapper=samples.Doubled)
+    scores = neurotape.load("run").evaluate()
+    assert scores["unfinished"] == 1 and scores["trials"][0]["steps"] == CHUNK
+    assert neurotape.resume("run", steps=CHUNK, **HERE).score == scores["score"]
+    assert "user_code_samples:Doubled" in train(samples.Corridor, init="run").summary()["on"]
+    record = Path("run/run.json")
+    record.write_text(record.read_text().replace("user_code_samples:Doubled", "os:remove"))
+    with pytest.raises(UserError, match="needs your os:remove"):
+        train(samples.Corridor, init="run")
+
+
 def test_a_new_run_starts_from_another_and_reads_as_it_did(corridor):
     wide = {"env_kwargs": {"length": 9}, "environments": 16, "window": 8, **HERE}
     run = neurotape.train("rl-lstm", samples.Corridor, init=corridor.path, steps=1, **wide)

@@ -69,7 +69,7 @@ def test_run_answers_each_line_of_an_open_pipe_without_jax():
         ("train nvm reverse --trials 0", "trials cannot be 0"),
         ("train nvm reverse --epochs many", "--epochs"),
         ("train nvm reverse --preset best", "unknown preset"),
-        ("train gru reverse", "gru"),
+        ("train rnn reverse", "rnn"),
         ("induce add --symbols 5", "binary"),
         ("induce copy --time-limit 0", "time_limit cannot be"),
         ("induce copy --split words", "for a file"),

@@ -26,6 +26,9 @@ from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 Steps = Float[Array, "time _"]
 Firsts = Bool[Array, " time"]
 _FEEDBACK_GAIN, _CLOCK_GAIN, _AGE_GAIN = 3.0, 0.3, 8.0
+# Of the clock in a query, the present in a row, and the reads. Without it, noise from the traces
+# swamps the search for the right row.
+_EMPHASIS = 3.0
 _SLOWEST_SLOT = 64  # writes
 
 
@@ -52,7 +55,7 @@ class ParallelCore(eqx.Module):
         self.traces, self.ages = Traces(units, key=keys[0]), jnp.zeros((heads, settings.rows))
         self.writer = linear(2 * units, settings.width, key=keys[1])
         questions = heads * (settings.width + parallel.CLOCK)
-        self.asker = linear(3 * units + parallel.CLOCK, questions, 0.3, key=keys[2])
+        self.asker = linear(2 * units + parallel.CLOCK, questions, 0.3, key=keys[2])
         self.size = 2 * units + heads * settings.width
 
     def initial_state(self) -> Any:
@@ -64,17 +67,17 @@ class ParallelCore(eqx.Module):
     ) -> tuple[Any, Steps]:
         past, (sums, peaks) = self.traces(state[0], xs, first)
         heads, rows = self.ages.shape
-        queries = _through(self.asker, xs, sums, peaks, parallel.clock(times))
+        queries = _through(self.asker, xs, sums, _EMPHASIS * parallel.clock(times))
         # Heads start with weights from even to 1/age, which favours no scale of time.
         recency = np.linspace(0, 1, heads)[:, None] * np.log1p(np.arange(rows))
         matrix, reads = parallel.write_and_read(
             state[1],
-            _through(self.writer, xs, sums),
+            _through(self.writer, xs, sums / _EMPHASIS),
             queries.reshape(len(xs), heads, -1),
             _AGE_GAIN * self.ages - recency,
             times,
         )
-        return (past, matrix), jnp.hstack([sums, peaks, reads])
+        return (past, matrix), jnp.hstack([sums, peaks, _EMPHASIS * reads])
 
 
 @final

@@ -119,7 +119,7 @@ def _model(name: str, about: str, *groups: type | str) -> Model:
         tasks,
         Settings,
         names,
-        names_of(EncoderSettings, NetworkSettings, *groups),
+        names_of(EncoderSettings, NetworkSettings, "wrapper", *groups),
         {"lengthening": 0.0},
         shares_updates=False,
     )

@@ -7,7 +7,6 @@ from neurotape.worlds.layout import Layout
 from neurotape.worlds.survey import EpisodeLengths
 
 MOST_ROWS = 1024
-_MINIBATCH, _MOST_MINIBATCHES = 448, 16  # steps, roughly
 _MOST_COMBINATIONS = 256  # of an action's parts, that are chosen among as one
 
 
@@ -25,13 +24,12 @@ def sizes(lengths: EpisodeLengths, layout: Layout, fixed: Values) -> Values:
         window = 64 if longest <= 128 else 128
     window = fixed.get("window", window)
     environments = fixed.get("environments", 32 if window <= 64 else 16)
-    wanted = 2 ** max(round(math.log2(environments * window / _MINIBATCH)), 0)
-    wanted = 1 if fixed.get("algo") == "pg" else wanted  # its data is good for one update
+    minibatches = 1 if fixed.get("algo") == "pg" else 4 if window <= 128 else 8
     return {
         "rows": rows,
         "window": window,
         "environments": environments,
-        "minibatches": math.gcd(min(wanted, _MOST_MINIBATCHES), environments),
+        "minibatches": math.gcd(minibatches, environments),
         "joint_actions": len(parts) > 1
         and math.prod(parts) <= _MOST_COMBINATIONS
         and not layout.mask,

@@ -105,5 +105,5 @@ def _print_contexts(summary: Mapping[str, Any]) -> None:
 def _print_folder(summary: Mapping[str, Any]) -> None:
     folder = shlex.quote(summary["run"])
     if summary["unfinished"]:
-        print(f"{summary['unfinished']} more trials are unfinished: neurotape resume {folder}")
+        print(f"{summary['unfinished']} trials are unfinished: neurotape resume {folder}")
     print(f"Run folder: {folder}")

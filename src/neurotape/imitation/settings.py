@@ -91,7 +91,7 @@ MODELS = by_name(
         Settings,
         names_of(DemonstrationSettings, PolicySettings, "batch", "weight_decay")
         + names_of("steps", "environments", "learning_rate"),
-        names_of(PolicySettings),
+        names_of(PolicySettings, "wrapper"),
         shares_updates=False,
     ),
     Model(
@@ -101,7 +101,7 @@ MODELS = by_name(
         Settings,
         names_of(DemonstrationSettings, ClipSettings, DiscriminatorSettings, "batch")
         + names_of(PolicySettings, ppo.PpoSettings),
-        names_of(PolicySettings),
+        names_of(PolicySettings, "wrapper"),
         shares_updates=False,
     ),
     Model(

@@ -1,6 +1,7 @@
 """One episode in a user's environment as a GIF, if the environment renders."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def playback(run: ModelRun) -> dict[str, Any] | None:
 
 
 def _rendered(source: Source, actions: list[Any]) -> dict[str, Any]:
+    warnings.simplefilter("ignore")  # a failure is noted in the page
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         os.environ.setdefault(driver, "dummy")
     stride, earned = len(actions) // _MOST_FRAMES + 1, 0.0

@@ -174,9 +174,12 @@ class Ppo:
     def _update_actor_critic(
         self, training: Training, batch: Batch, minibatch: Minibatch
     ) -> tuple[Training, Losses]:
+        left = 1 - training.windows / self.total_windows
+        bonus = left if self.settings.barrier else self._cooling(training)
+
         def loss(agent: Any, trajectory: Trajectory, targets: Targets) -> tuple[Scalar, Losses]:
             losses = losses_of(agent, trajectory, targets, self.settings)
-            return losses.total(self.settings, self._cooling(training)), losses
+            return losses.total(self.settings, bonus), losses
 
         agent = training.agent
         gradients, losses = mean_gradient(loss, agent, agent.learned_by_reward(), batch, minibatch)

@@ -21,7 +21,9 @@ class PpoSettings:
     discount: Share = option(0.96, "γ.")
     trace_decay: Share = option(0.9, "λ.")
     lengthening: Share = option(0.0, "The share of training over which γ and λ grow from 0.5.")
-    barrier: NonNegative = option(0.0, "The weight of a bonus for the mean log probability.")
+    barrier: NonNegative = option(
+        0.0, "Of a bonus for the mean log probability. Both then fall steadily."
+    )
     entropy: NonNegative = option(0.01, "The weight of the entropy bonus.")
     normalise: bool = option(False, "Scale rewards by their returns, and standardise advantages.")
     track_scale: bool = option(

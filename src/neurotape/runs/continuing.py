@@ -1,4 +1,4 @@
-"""Going on from a run: with a larger budget, or in a new run that starts from its weights."""
+"""Going on from a run: with another budget, or in a new run that starts from its weights."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,18 +16,22 @@ from neurotape.runs.learner import Learner
 from neurotape.runs.run import Run
 from neurotape.runs.spec import Build, Spec
 from neurotape.runs.trained_run import TrainedRun
+from neurotape.user_code import StoredName
 
 
 @with_jax_settings
 def extended(folder: RunFolder, model: Model, steps: int, build: Build) -> RunFolder:
     """Nothing is changed unless every trial can go on."""
     spec, budget = folder.spec, check(model.settings, {model.budget: steps})
-    if steps == (before := spec.settings[model.budget]):
+    if steps == spec.settings[model.budget]:
         return folder
-    if steps < before:
-        raise UserError(f"steps is the new total, and this run already has {before:,}; give more")
     spec = replace(spec, settings=spec.settings | budget)
     with exclusive(folder.path):
+        done = max((row["steps"] for row in folder.progress()), default=0)
+        if steps < done:
+            raise UserError(
+                f"steps is the new total, and this run has taken {done:,}; give no fewer"
+            )
         learner = build(spec)
         jax.eval_shape(learner.init, jax.random.key(0))  # missing code has its own message
         for trial in map(folder.trial, spec.seeds):
@@ -47,10 +51,14 @@ def inherited(model: Model, earlier: Run) -> Values:
     """The settings that the earlier run's weights depend on."""
     if not isinstance(earlier, TrainedRun):
         raise UserError(f"{earlier.path} has no weights to start from; give a run of train")
-    settings = earlier.spec.settings | dict(earlier.spec.code.objects)
-    return {
-        name: settings[name] for name in model.architecture if name in settings
-    } | model.warm_start
+    code, stored = earlier.spec.code, earlier.spec.settings
+    settings = {name: stored[name] for name in model.architecture if name in stored}
+    if named := {role: settings[role] for role in ("cell", "wrapper") if settings.get(role)}:
+        code.check_folder()
+        settings |= jax.tree.map(StoredName, named) | {
+            k: code.objects[k] for k in named.keys() & code.objects
+        }
+    return settings | model.warm_start
 
 
 def initial_weights(

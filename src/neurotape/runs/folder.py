@@ -157,7 +157,7 @@ class RunFolder:
             raise lost(self.path)
 
     def extend(self, spec: Spec) -> "RunFolder":
-        """With a larger budget. The caller holds the folder.
+        """With another budget. The caller holds the folder.
 
         The results go first: after a kill, a trial without one is scored again from its checkpoint.
         """
@@ -170,6 +170,17 @@ class RunFolder:
 
     def trial(self, seed: int) -> "TrialFolder":
         return TrialFolder(self.path / "trials" / f"seed-{seed}", self.spec.trial_id(seed))
+
+    def progress(self) -> list[Row]:
+        """How far each trial that has a checkpoint has got."""
+        from neurotape.runs import checkpoint  # it imports JAX, which a program does not need
+
+        rows = []
+        for seed in self.spec.seeds:
+            if data := self.trial(seed).checkpoint():
+                row = json.loads(checkpoint.metadata(data).get("progress", "{}"))
+                rows.append({"seed": seed, "steps": row.get("step", 0)} | row)
+        return rows
 
     def results(self) -> list[Row]:
         """Of the trials that have finished."""

@@ -62,7 +62,7 @@ class Run(ABC):
     @property
     def failure(self) -> str | None:
         """Why the best trial's training diverged, if it did."""
-        return max(self._finished(), key=self._merit).get("failure")
+        return max(self.folder.results(), key=self._merit, default={}).get("failure")
 
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         """What `--json` prints: each figure's mean over the trials, and the trials."""

@@ -108,7 +108,9 @@ def _begin(learner: Learner[Any], trial: Trial) -> tuple[Any, Row]:
     if trial.checkpoint:
         state, row = restore(learner, trial.checkpoint)
         extended = (row.get("budget") or row["step"]) < learner.total_steps and "failure" not in row
-        return state, row | {"done": row["done"] and not extended}
+        return state, row | {
+            "done": (row["done"] and not extended) or row["step"] >= learner.total_steps
+        }
     state = learner.init(jax.random.key(trial.seed))
     state = checkpoint.overlay(state, trial.weights) if trial.weights else state
     return state, {"step": 0, "seconds": 0.0, "done": False}

@@ -1,5 +1,6 @@
 """Runs whose trials are trained weights."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -43,6 +44,16 @@ class TrainedRun(Run):
         """What to print between the symbols of an answer."""
         return " "
 
+    def _usable(self) -> list[Row]:
+        """The finished trials, or if there are none yet, those that have a checkpoint."""
+        return self.folder.results() or self.folder.progress() or self._finished()
+
+    @property
+    def best_seed(self) -> int:
+        if self.folder.results():
+            return super().best_seed
+        return max(self._usable(), key=lambda row: row.get("best_validation", -math.inf))["seed"]
+
     def summary(self, trials: Sequence[Row] | None = None) -> Row:
         if self.folder.best and not trials and any(map(_peaked_earlier, self._finished())):
             return self.evaluate()  # the stored scores are of the latest checkpoints
@@ -61,7 +72,9 @@ class TrainedRun(Run):
     def weights(self, seed: int) -> bytes:
         """A trial's checkpoint: the latest, or the best if the run was opened so."""
         trial = self.folder.trial(seed)
-        if self.folder.best and "best_step" in (trial.result() or {}):
+        if self.folder.best and any(
+            row["seed"] == seed and "best_step" in row for row in self._usable()
+        ):
             if (best := trial.best()) is None:
                 raise UserError(
                     f"{self.path} keeps no best checkpoint for seed {seed}; use the latest"
@@ -78,13 +91,13 @@ class TrainedRun(Run):
 
     def initial_weights(self, seed: int) -> bytes:
         """For a trial of a new run: those of the same seed, or else of the best."""
-        finished = seed in (trial["seed"] for trial in self._finished())
+        finished = seed in (trial["seed"] for trial in self._usable())
         return checkpoint.dump(self.model_of(seed if finished else self.best_seed), {})
 
     def _rescored(self, seed: int | None, score: Callable[[int, PRNGKeyArray], Row]) -> Row:
         """The summary of `score(trial's seed, key)` for each finished trial."""
         trials = []
-        for trial in self._finished():
+        for trial in self._usable():
             key = slices.evaluation_key(trial["seed"] + (0 if seed is None else seed + 1))
             training = {name: trial[name] for name in _OF_TRAINING if name in trial}
             if self.folder.best:
