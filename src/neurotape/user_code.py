@@ -123,7 +123,8 @@ def import_module(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except Exception as error:
-        raise UserError(f"cannot import {name}: {type(error).__name__}: {error}") from None
+        hint = "; work from its folder, or install it" * (getattr(error, "name", "") == name)
+        raise UserError(f"cannot import {name}: {type(error).__name__}: {error}{hint}") from None
 
 
 def imported(name: str) -> Any:

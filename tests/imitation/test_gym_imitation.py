@@ -148,7 +148,7 @@ def test_gail_keeps_to_masks_and_closes_its_environments():
         "gail", name, demos="demos.npz", sees="actions", steps=3000, **small, **HERE
     )
     assert run.score == 4 and Guess.most_open == 6 and not Guess.open
-    assert max(row["ratio_error"] for row in run.folder.trial(0).metrics()) < 0.5
+    assert max(row["kl"] for row in run.folder.trial(0).metrics()) < 0.2
 
 
 def test_instances_that_share_a_simulator_are_scored_one_at_a_time():

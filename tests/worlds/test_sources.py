@@ -80,6 +80,12 @@ def test_a_function_in_the_working_folder_is_found_but_not_in_a_run():
         (samples.Corridor, {"env_kwargs": {"lenght": 2}}, "unexpected keyword argument 'lenght'"),
         (samples.Corridor, {"env_kwargs": {"length": object()}}, "must be a JSON object"),
         (samples.Corridor, {"wrapper": "user_code_samples:Tripled"}, "has no Tripled"),
+        (samples.Corridor, {"wrapper": gymnasium.wrappers.NormalizeObservation}, "start afresh"),
+        (
+            lambda: samples.Doubled(gymnasium.wrappers.NormalizeReward(samples.Corridor())),
+            {},
+            "start afresh",
+        ),
         ("nowhere:Env", {}, "cannot import nowhere"),
         (lambda: 3, {}, "int is not an environment"),
         (lambda: gymnasium.make_vec("CartPole-v1"), {}, "is not an environment"),

@@ -1,5 +1,6 @@
 """Tables, as headers and rows of text."""
 
+import json
 from collections.abc import Mapping
 from statistics import fmean, median
 from typing import Any
@@ -118,13 +119,16 @@ def trial_table(run: RunResults) -> Table:
     return ["seed", *(METRICS[name].label for name in figures), *tasks, "steps", "seconds"], rows
 
 
+def _text(value: Any) -> str:
+    return (
+        "" if value is None else json.dumps(value) if isinstance(value, dict | list) else str(value)
+    )
+
+
 def settings_table(runs: list[RunResults]) -> Table:
     """All of one run's settings, or those in which several runs differ."""
     names = dict.fromkeys(name for run in runs for name in run.settings)
-    rows = [[name, *(str(run.settings.get(name, "")) for run in runs)] for name in names]
-    shown = [
-        row
-        for row in rows
-        if len(set(row[1:])) > 1 or (len(runs) == 1 and row[1] not in ("", "None"))
-    ]
+    rows = [[name, *(_text(run.settings.get(name)) for run in runs)] for name in names]
+    rows = [["task", *(run.task for run in runs)]] * (len(runs) > 1) + rows
+    shown = [row for row in rows if len(set(row[1:])) > 1 or (len(runs) == 1 and row[1])]
     return ["setting", *(run.name for run in runs)], shown

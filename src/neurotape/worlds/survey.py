@@ -33,11 +33,23 @@ def survey(source: Source, read_as: str | None = None) -> Layout:
     return fingerprinted(layout, source)
 
 
+def _refuse_running_wrappers(environment: Any) -> None:
+    """Each instance would have its own statistics, which no checkpoint keeps."""
+    while (inner := vars(environment).get("env")) is not None:
+        if vars(environment).get("_update_running_mean"):
+            raise UserError(
+                f"{type(environment).__name__} would start afresh in every evaluation; leave it "
+                "out, since neurotape scales observations and rewards itself"
+            )
+        environment = inner
+
+
 def fingerprinted(layout: Layout, source: Source) -> Layout:
     """Only an environment whose instances play alike can be known again."""
     found = set()
     for _ in range(2):
         with gym.make(source) as environment, guarded(source):
+            _refuse_running_wrappers(environment.inner)
             found.add(fingerprint(environment, layout))
     known = len(found) == 1 and np.isfinite(list(found)).all()
     return replace(layout, fingerprint=found.pop() if known else ())
