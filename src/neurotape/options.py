@@ -51,7 +51,8 @@ def names_of(*groups: type | str) -> tuple[str, ...]:
 
 def checked(name: str, value: Any, kind: Any) -> Any:
     try:
-        value = msgspec.convert(value, kind)
+        whole = isinstance(value, float) and value.is_integer()  # such as 1e6
+        value = msgspec.convert(int(value) if whole else value, kind)
     except msgspec.ValidationError as error:
         fix = f"choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else error
         raise UserError(f"{name} cannot be {value!r}: {fix}") from None

@@ -23,7 +23,7 @@ from neurotape.user_code import StoredName
 def extended(folder: RunFolder, model: Model, steps: int, build: Build) -> RunFolder:
     """Nothing is changed unless every trial can go on."""
     spec, budget = folder.spec, check(model.settings, {model.budget: steps})
-    if steps == spec.settings[model.budget]:
+    if (steps := budget[model.budget]) == spec.settings[model.budget]:
         return folder
     spec = replace(spec, settings=spec.settings | budget)
     with exclusive(folder.path):

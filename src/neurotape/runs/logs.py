@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,8 @@ class Logs:
         self._callback, self._tensorboard, self._writers = callback, tensorboard, dict[Path, Any]()
 
     def add(self, trial: Path, rows: list[Row], labels: Row, ended: bool) -> None:
-        if self._tensorboard and rows:
+        begun = (trial / "tensorboard").is_dir() and find_spec("tensorboardX")
+        if rows and (self._tensorboard or begun):
             self._add_scalars(trial, rows)
         if ended and trial in self._writers:
             self._writers.pop(trial).close()

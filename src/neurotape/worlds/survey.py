@@ -125,24 +125,33 @@ def with_mask(environment: gym.Environment, layout: Layout) -> Layout:
     return layout
 
 
-class EpisodeLengths(NamedTuple):
-    seen: list[int]  # in random play
+class RandomEpisodes(NamedTuple):
+    lengths: list[int]
     limit: int | None  # that the environment declares
+    rewards: set[float]  # of every step but each episode's last
+    last_rewards: set[float]
 
 
-def episode_lengths(source: Source, layout: Layout, longest: int) -> EpisodeLengths:
-    """Of a few episodes. One that outlasts `longest` is cut off a step later."""
-    rng, lengths = np.random.default_rng(0), list[int]()
+def random_episodes(source: Source, layout: Layout, longest: int) -> RandomEpisodes:
+    """A few. One that outlasts `longest` is cut off a step later."""
+    rng, played = np.random.default_rng(0), list[list[float]]()
     with gym.make(source) as environment, guarded(source):
-        while len(lengths) < _MEASURED_EPISODES and sum(lengths) < 4 * longest:
-            observation, length, ends = environment.reset(seed=len(lengths))[0], 0, [False]
-            while not any(ends) and length <= longest:
+        while len(played) < _MEASURED_EPISODES and sum(map(len, played)) < 4 * longest:
+            observation, rewards, ends = (
+                environment.reset(seed=len(played))[0],
+                list[float](),
+                [False],
+            )
+            while not any(ends) and len(rewards) <= longest:
                 action = random_action(environment, layout, observation, rng)
-                observation, _, *ends, _ = environment.step(action)
-                length += 1
-            lengths.append(length)
+                observation, reward, *ends, _ = environment.step(action)
+                rewards.append(reward)
+            played.append(rewards)
         limit = getattr(environment.inner.spec, "max_episode_steps", None)
-    return EpisodeLengths(lengths, limit)
+    earlier = {reward for rewards in played for reward in rewards[:-1]}
+    return RandomEpisodes(
+        list(map(len, played)), limit, earlier, {rewards[-1] for rewards in played}
+    )
 
 
 def _play(

@@ -51,7 +51,7 @@ class EnvironmentKind(TaskKind):
         if spec.settings.get("gated") and spec.preset == "default":
             fixed = {name: spec.settings[name] for name in chosen if name in spec.settings} | sizes
             sizes = sizing.sizes(
-                survey.episode_lengths(source, layout, sizing.MOST_ROWS), layout, fixed
+                survey.random_episodes(source, layout, sizing.MOST_ROWS), layout, fixed
             )
             sizes = {name: size for name, size in sizes.items() if name in spec.settings}
         if spec.settings["joint_actions"] and layout.mask:
