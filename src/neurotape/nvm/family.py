@@ -74,6 +74,23 @@ def problem_of(spec: Spec) -> Problem:
     return problem.from_tasks(spec.task, settings, record.machine)
 
 
+def continued(spec: Spec, earlier: Spec) -> Spec:
+    """A trial takes its split with its weights, which keeps the held-out inputs so on one task."""
+    now, before = ([part.examples for part in problem_of(run).parts] for run in (spec, earlier))
+    holdout = spec.settings["holdout"]
+    inputs = [{tuple(items) for part in parts for items, _ in part} for parts in (now, before)]
+    if (
+        holdout
+        and inputs[0] & inputs[1]
+        and (now, holdout) != (before, earlier.settings["holdout"])
+    ):
+        raise UserError(
+            "the run to start from may have trained on inputs that this one would hold out; "
+            "give --holdout 0"
+        )
+    return spec
+
+
 def build(spec: Spec) -> NvmLearner:
     return NvmLearner(problem_of(spec), spec.settings_as(Settings))
 

@@ -57,8 +57,9 @@ class TrainedNvm(TrainedRun):
         return slices.restore(self.learner, self.weights(seed))[0]
 
     def model_of(self, seed: int) -> Any:
-        training = self.state(seed).training
-        return {"training": {"controller": training.controller, "codes": training.codes}}
+        training, turn, _ = self.state(seed)
+        weights = {"controller": training.controller, "codes": training.codes}
+        return {"training": weights, "turn": turn}
 
     @cached_property
     def _best(self) -> State:

@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import equinox as eqx
@@ -33,6 +34,11 @@ from neurotape.sequences.tasks.task import Feed, Task
 
 _MOST_BYTES = 8e9
 _FUNCTION_SYMBOLS, _FUNCTION_LENGTH, _FUNCTION_INPUTS = 4, 10, 400
+
+
+@dataclass(frozen=True)
+class _Continued(OwnExamples):
+    seen: list[tuple[int, ...]] = field(default_factory=list)  # inputs, by the weights of --init
 
 
 def plan(
@@ -113,6 +119,17 @@ def _inputs_of(length: int) -> Iterable[Sequence[int]]:
     return sorted({tuple(rng.choices(symbols, k=length)) for _ in range(_FUNCTION_INPUTS)})
 
 
+def continued(spec: Spec, earlier: Spec) -> Spec:
+    """What the earlier run trained on is never held out."""
+    task, before = (_task_of(run, run.settings_as(Settings)) for run in (spec, earlier))
+    if not (isinstance(task, lists.Lists) and isinstance(before, lists.Lists)):
+        return spec
+    if task.alphabet.symbols != before.alphabet.symbols:
+        raise UserError("the run to start from was trained on other symbols; start afresh")
+    seen = {*earlier.task_as(_Continued).seen, *(tuple(items) for items, _ in before.trained)}
+    return replace(spec, task_data=replace(spec.task_as(_Continued), seen=sorted(seen)).dump())
+
+
 def build(spec: Spec) -> SequenceLearner:
     settings = spec.settings_as(Settings)
     cell = None
@@ -122,10 +139,11 @@ def build(spec: Spec) -> SequenceLearner:
 
 
 def _task_of(spec: Spec, settings: Settings) -> Task:
-    if examples := spec.task_as(OwnExamples).examples:
+    record = spec.task_as(_Continued)
+    if examples := record.examples:
         alphabet = Alphabet(alphabet_of(examples))
         pairs = [alphabet.encode_example(example, spec.task) for example in examples]
-        return lists.Lists(alphabet, *lists.split(pairs, settings.holdout))
+        return lists.Lists(alphabet, *lists.split(pairs, settings.holdout, set(record.seen)))
     if spec.task not in TASKS:
         raise unknown("task", spec.task, TASKS)
     return TASKS[spec.task]()

@@ -1,6 +1,6 @@
 """A user's examples, from list to list: the input, a delimiter, then the output and an end mark."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import final
 
 import numpy as np
@@ -16,13 +16,21 @@ MAX_SYMBOLS = 1000
 Pair = tuple[list[int], list[int]]
 
 
-def split(pairs: Sequence[Pair], holdout: float) -> tuple[list[Pair], list[Pair]]:
-    """The pairs to train on and to score on. It depends on the pairs alone, not on their order."""
+def split(
+    pairs: Sequence[Pair], holdout: float, seen: Collection[tuple[int, ...]] = ()
+) -> tuple[list[Pair], list[Pair]]:
+    """The pairs to train on and to score on. It depends on the pairs alone, not on their order.
+
+    No input that the weights have `seen` before is held out.
+    """
     ordered = sorted(pairs)
     shuffled = [ordered[index] for index in np.random.RandomState(0).permutation(len(pairs))]
     if not holdout:
         return shuffled, shuffled
-    held = min(max(round(holdout * len(pairs)), 1), len(pairs) - 1)
+    shuffled.sort(key=lambda pair: tuple(pair[0]) in seen)
+    unseen = sum(tuple(items) not in seen for items, _ in pairs)
+    if not (held := min(max(round(holdout * len(pairs)), 1), len(pairs) - 1, unseen)):
+        raise UserError("the run to start from has trained on every example; give --holdout 0")
     return shuffled[held:], shuffled[:held]
 
 
