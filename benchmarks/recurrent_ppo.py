@@ -21,7 +21,7 @@ from neurotape.runs.workers import open_workers
 TASK, ROUNDS, UNITS = "popgym-RepeatPreviousMedium-v0", 3, 64
 # Environments, window, passes and minibatches.
 SETTINGS = {
-    "our defaults for Gymnasium": (64, 32, 2, 2),
+    "large batches": (64, 32, 2, 2),
     "the peer's defaults, on 16 environments": (16, 128, 10, 16),
 }
 
@@ -32,6 +32,7 @@ Shape = tuple[int, int, int, int]
 def our_windows(shape: Shape) -> Callable[[], int]:
     chosen = dict(zip(["environments", "window", "passes", "minibatches"], shape, strict=True))
     chosen |= dict.fromkeys(["units", "embedding", "head_units"], UNITS) | {"optimizer": "adam"}
+    chosen["gated"] = False  # the peer's architecture
     learner = family.build(family.plan("rl-lstm", f"gym:{TASK}", "default", [0], chosen)[0])
     states = [learner.init(jax.random.key(0))]
 
