@@ -46,7 +46,7 @@ def test_an_object_trains_alike_in_workers_and_is_asked_for_again(corridor):
         {"env": samples.Corridor(4)},
         {"env": lambda: samples.Doubled(samples.Corridor())},
     ):
-        with pytest.raises(UserError, match="does not play as"):
+        with pytest.raises(UserError, match=r"does not play as|have changed"):
             neurotape.resume(run.path, steps=10**6, **other)
     assert neurotape.load(run.path, env=samples.Corridor).evaluate()["score"] == run.score
 
@@ -80,7 +80,13 @@ def test_arguments_and_wrappers_from_the_command_line(command):
 
 def test_a_jax_environment_and_a_stock_cell_learn_and_resume_bit_for_bit(monkeypatch):
     monkeypatch.setattr(slices, "SLICE_SECONDS", 0)
-    settings = {"model": "rl-cell", "cell": eqx.nn.GRUCell, "cooldown": 0.0, "lengthening": 0.0}
+    settings = {
+        "model": "rl-cell",
+        "cell": eqx.nn.GRUCell,
+        "cooldown": 0.0,
+        "lengthening": 0.0,
+        "barrier": 0.0,
+    }
     whole, part = (train(samples.Pressure, steps=n * CHUNK, **settings) for n in (5, 2))
     assert whole.score > 2.7 and whole.summary()["random"] == pytest.approx(1.5, abs=0.4)
     with pytest.raises(UserError, match="trained with the cell"):
