@@ -117,6 +117,16 @@ def test_a_replay_has_the_gradient_of_a_plain_loop():
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-5), wanted, got)
 
 
+def test_the_kl_and_clip_fraction_are_of_the_ratio_to_the_acting_policy():
+    agent, settings = make("rl-lstm")
+    window, ratios = second_window(agent), np.array([1, 1.1, 1.5, 0.5], np.float32)
+    taken = window.steps.decision
+    steps = window.steps._replace(decision=taken._replace(log_prob=taken.log_prob - np.log(ratios)))
+    found = losses(agent, window._replace(steps=steps), settings)
+    assert found.kl == pytest.approx(np.mean(ratios - 1 - np.log(ratios)), abs=1e-5)
+    assert found.clip_fraction == 0.5
+
+
 def test_the_lesions():
     agent, settings = make("merlin", memory=False, reconstruction=False, return_weight=0.0)
     assert agent.policy.reader is None and agent.predictor.reader is None
