@@ -4,10 +4,12 @@ Cores share out the blocks, and the blocks' results are added in one fixed order
 result is the same, bit for bit, on any number of cores.
 """
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import jax
@@ -41,6 +43,19 @@ def on_the_cpu() -> AbstractContextManager[Any]:
         return jax.default_device(jax.local_devices(backend="cpu")[0])
     except RuntimeError:  # JAX_PLATFORMS leaves it out
         return nullcontext()
+
+
+@contextmanager
+def spare_core() -> Iterator[Callable[[Callable[[], Any]], Callable[[], Any]]]:
+    """Yields a function that starts a job, and returns another that waits for its result.
+
+    Without a spare core, the job is done when it is first waited for.
+    """
+    if int(os.environ.get(CORES, 1)) == 1:
+        yield cache
+        return
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda job: pool.submit(with_jax_settings(job)).result
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Agent(eqx.Module):
             )
             return agent.commit(state, activations, action)[0], needed(activations)
 
-        _, code, feedback = jax.vmap(self.encoder)(timesteps)
+        _, code, feedback, _ = jax.vmap(self.encoder)(timesteps)
         actions = jax.vmap(self.actions.encode)(decisions.action)
         constants = (timesteps.first, decisions.noise, actions, decisions.signature, feedback)
         return unroll(step, self, start, constants, code)

@@ -40,7 +40,7 @@ class LstmCore(eqx.Module):
         return self.lstm.initial_state()
 
     def __call__(self, state: ControllerState, x: Encoding) -> tuple[ControllerState, Activations]:
-        state, hidden = self.lstm(state, joined(*x))
+        state, hidden = self.lstm(state, x.vector)
         return state, Activations(hidden)
 
 
@@ -74,9 +74,9 @@ class MemoryCore(eqx.Module):
         return MemoryCoreState(self.lstm.initial_state(), self.reader.nothing(), memory)
 
     def __call__(self, state: MemoryCoreState, x: Encoding) -> tuple[MemoryCoreState, Activations]:
-        lstm, hidden = self.lstm(state.lstm, joined(*x, state.reading.values))
+        lstm, hidden = self.lstm(state.lstm, joined(x.vector, state.reading.values))
         if self.shortcuts:
-            row = joined(x.signature, self.writer(joined(*x)), x.feedback)
+            row = joined(x.signature, self.writer(x.vector), x.feedback)
         else:
             row = joined(x.signature, self.writer(hidden))
         reading = self.reader(state.memory.matrix, state.reading, hidden, row)
@@ -115,7 +115,7 @@ class DncCore(eqx.Module):
         return self.cell.initial_state(self.rows)
 
     def __call__(self, state: CellState, x: Encoding) -> tuple[CellState, Activations]:
-        state, output = self.cell(state, joined(*x))
+        state, output = self.cell(state, x.vector)
         return state, Activations(output, state.memory.read_weights)
 
 
@@ -158,7 +158,7 @@ class Baseline(Agent):
     ) -> tuple[Any, Activations]:
         state = where(first, self.initial_state(), state)
         state, activations = self.core(state, encoded)
-        return state, activations._replace(features=joined(*encoded, activations.features))
+        return state, activations._replace(features=joined(encoded.vector, activations.features))
 
     def heads(self, activations: Activations) -> PolicyOutput:
         features = self.products(activations.features)

@@ -17,7 +17,7 @@ from neurotape.agents.gated import GatedAgent
 from neurotape.agents.learner import AgentLearner
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.networks import make_gru, make_lstm
-from neurotape.agents.settings import MODELS, ReadSettings, Settings
+from neurotape.agents.settings import MODELS, GatedSettings, ReadSettings, Settings
 from neurotape.agents.tasks.environment import EnvironmentKind
 from neurotape.agents.tasks.first_person import FirstPersonKind
 from neurotape.agents.tasks.kind import TaskKind, TaskRecord
@@ -41,7 +41,7 @@ _BUILT_IN: dict[str, TaskKind] = {
 }
 _ENVIRONMENT = EnvironmentKind()
 _ONLY_UNGATED = ("shortcuts", "products", "strength_scale", *names_of(ReadSettings))
-_ONLY_GATED = ("action_slots",)
+_ONLY_GATED = tuple(name for name in names_of(GatedSettings) if name != "gated")
 _MOST_BYTES = 16e9
 
 

@@ -3,6 +3,7 @@
 Its parts take any number of one environment's steps: all of a trajectory, or one while acting.
 """
 
+import math
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
@@ -12,28 +13,23 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from neurotape.agents.agent import Agent
+from neurotape.agents.pointing import Ordinal, Pointer
 from neurotape.agents.senses import Encoder, Encoding
 from neurotape.agents.settings import Settings
+from neurotape.agents.slots import ActionSlots, Firsts, Slots, SymbolSlots, symbols_among
 from neurotape.memory import parallel
-from neurotape.nn.mlp import Vector, linear
+from neurotape.nn.mlp import Steps, Vector, linear, through
 from neurotape.nn.traces import Traces
 from neurotape.nn.trees import where
 from neurotape.nn.unroll import unroll
-from neurotape.rl.actions import Gaussian
+from neurotape.rl.actions import Choices
 from neurotape.rl.spaces import Spaces
 from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
-Steps = Float[Array, "time _"]
-Firsts = Bool[Array, " time"]
 _FEEDBACK_GAIN, _CLOCK_GAIN, _AGE_GAIN = 3.0, 0.3, 8.0
 # Of the clock in a query, the present in a row, and the reads. Without it, noise from the traces
 # swamps the search for the right row.
 _EMPHASIS = 3.0
-_SLOWEST_SLOT = 64  # writes
-
-
-def _through(layer: eqx.nn.Linear, *parts: Steps) -> Steps:
-    return jax.vmap(layer)(jnp.hstack(parts))
 
 
 def _normed(x: Steps) -> Steps:
@@ -67,12 +63,12 @@ class ParallelCore(eqx.Module):
     ) -> tuple[Any, Steps]:
         past, (sums, peaks) = self.traces(state[0], xs, first)
         heads, rows = self.ages.shape
-        queries = _through(self.asker, xs, sums, _EMPHASIS * parallel.clock(times))
+        queries = through(self.asker, xs, sums, _EMPHASIS * parallel.clock(times))
         # Heads start with weights from even to 1/age, which favours no scale of time.
         recency = np.linspace(0, 1, heads)[:, None] * np.log1p(np.arange(rows))
         matrix, reads = parallel.write_and_read(
             state[1],
-            _through(self.writer, xs, sums / _EMPHASIS),
+            through(self.writer, xs, sums / _EMPHASIS),
             queries.reshape(len(xs), heads, -1),
             _AGE_GAIN * self.ages - recency,
             times,
@@ -104,43 +100,10 @@ class RecurrentCore(eqx.Module):
         return state, output[None]
 
 
-@final
-class ActionSlots(eqx.Module):
-    """A slot for each choice sums what followed it in this episode, and adds to its logit.
-
-    Every choice is scored by the same weights, so what is learned of one holds for all.
-    """
-
-    writer: eqx.nn.Linear
-    asker: eqx.nn.Linear
-
-    def __init__(self, written_from: int, asked_from: int, width: int, key: PRNGKeyArray) -> None:
-        keys = jax.random.split(key)
-        self.writer = linear(written_from, width, key=keys[0])
-        self.asker = linear(asked_from, width, 0.01, key=keys[1])
-
-    def __call__(
-        self,
-        slots: Float[Array, "width choices"],
-        seen: Steps,
-        asking: Steps,
-        taken: Steps,
-        first: Firsts,
-    ) -> tuple[Array, Steps]:
-        fading = np.geomspace(1, 1 / _SLOWEST_SLOT, len(slots), dtype=np.float32)[:, None]
-
-        def step(slots: Array, inputs: Any) -> tuple[Array, Array]:
-            written, taken, going = inputs
-            slots = (slots + taken[None] * (written[:, None] - fading * slots)) * going
-            return slots, slots
-
-        slots, over_time = jax.lax.scan(step, slots, (_through(self.writer, seen), taken, ~first))
-        return slots, (_through(self.asker, asking)[..., None] * over_time).mean(axis=1)
-
-
 class GatedState(NamedTuple):
     core: Any
-    slots: Float[Array, "width choices"]
+    action_slots: Slots | None
+    symbol_slots: Slots | None
     time: Int[Array, ""]  # since the episode began
 
 
@@ -151,64 +114,91 @@ class GatedAgent(Agent):
     encoder: Encoder
     embedder: eqx.nn.Linear
     core: ParallelCore | RecurrentCore
-    slots: ActionSlots | None
+    symbol_slots: SymbolSlots | None
     mixer: eqx.nn.Linear
     refiner: eqx.nn.Linear
     actor: eqx.nn.Linear
     critic: eqx.nn.Linear
+    action_slots: ActionSlots | None
+    ordinal: Ordinal | None
+    pointer: Pointer | None
     noise_size: int = eqx.field(static=True)
 
     def __init__(
         self, make_cell: Any, spaces: Spaces, settings: Settings, key: PRNGKeyArray
     ) -> None:
         """With no `make_cell`, its core is the parallel memory."""
-        keys, units, hidden = jax.random.split(key, 8), settings.units, settings.head_units
+        keys, units, hidden = jax.random.split(key, 11), settings.units, settings.head_units
         self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
-        self.embedder = linear(self.encoder.size + 1, units, 2.0, key=keys[1])
         self.core = (
             RecurrentCore(make_cell(units, units, key=keys[2]), units)
             if make_cell
             else ParallelCore(settings, keys[2])
         )
-        self.mixer = linear(units + self.core.size + parallel.CLOCK, 2 * hidden, key=keys[3])
+        self.symbol_slots = self.action_slots = self.ordinal = self.pointer = None
+        if settings.symbol_slots and symbols_among(spaces.categories):
+            self.symbol_slots = SymbolSlots(
+                spaces.categories, units, settings.symbol_slots, keys[8]
+            )
+        if isinstance(actions := self.actions, Choices):
+            ordered = settings.ordered_actions and max(actions.sizes) > 2
+            if width := settings.action_slots:
+                seen = units + min(units, self.core.size)
+                self.action_slots = ActionSlots(actions, seen, hidden, width, ordered, keys[7])
+            if ordered:
+                self.ordinal = Ordinal(actions, hidden, keys[9])
+            if settings.pointer and spaces.items and actions.width == math.prod(actions.sizes):
+                self.pointer = Pointer(self.encoder.spaces, hidden, keys[10])
+        seen = self.encoder.size + 1 + (self.pointer.size if self.pointer else 0)
+        recalled = self.core.size + (self.symbol_slots.size if self.symbol_slots else 0)
+        self.embedder = linear(seen, units, 2.0, key=keys[1])
+        self.mixer = linear(units + recalled + parallel.CLOCK, 2 * hidden, key=keys[3])
         self.refiner = linear(hidden, hidden, key=keys[4])
-        self.actor = linear(hidden, self.actions.parameters, 0.01, key=keys[5])
+        self.actor = linear(hidden, actions.parameters, 0.01, key=keys[5])
         self.critic = linear(hidden, 1, 0.1, key=keys[6])
-        slotted = settings.action_slots and not isinstance(self.actions, Gaussian)
-        seen = units + min(units, self.core.size)
-        self.slots = ActionSlots(seen, hidden, settings.action_slots, keys[7]) if slotted else None
 
     @property
     def span(self) -> int | None:
         return self.core.ages.shape[1] if isinstance(self.core, ParallelCore) else None
 
     def initial_state(self) -> GatedState:
-        slots = jnp.zeros((len(self.slots.writer.weight) if self.slots else 0, self.actions.width))
-        return GatedState(self.core.initial_state(), slots, jnp.zeros((), int))
+        slots = [part and part.initial_state() for part in (self.action_slots, self.symbol_slots)]
+        return GatedState(self.core.initial_state(), slots[0], slots[1], jnp.zeros((), int))
 
     def _over(
-        self, state: GatedState, encoded: Encoding, first: Firsts
+        self, state: Any, encoded: Encoding, first: Firsts
     ) -> tuple[GatedState, PolicyOutput]:
-        signature, code, feedback = encoded
-        xs = _through(self.embedder, signature, code, _FEEDBACK_GAIN * feedback, first[:, None])
-        xs, steps = _normed(jax.nn.silu(xs)), jnp.arange(len(first))
-        times = steps - jax.lax.cummax(jnp.where(first, steps, -1 - state.time))
-        core, recalled = self.core(state.core, xs, first, times)
-        mixed = _through(self.mixer, xs, recalled, _CLOCK_GAIN * parallel.clock(times))
+        signature, code, feedback, observation = encoded
+        (core, action_slots, symbol_slots, time), steps = state, jnp.arange(len(first))
+        times = steps - jax.lax.cummax(jnp.where(first, steps, -1 - time))
+        taken = feedback[:, : self.actions.width]
+        if self.pointer:
+            items = jax.vmap(self.pointer.items)(observation)
+            feedback = jnp.hstack([feedback, jnp.sum(taken[..., None] * items, axis=1)])
+        xs = through(self.embedder, signature, code, _FEEDBACK_GAIN * feedback, first[:, None])
+        xs = _normed(jax.nn.silu(xs))
+
+        core, recalled = self.core(core, xs, first, times)
+        seen = jnp.hstack([xs, recalled[:, : xs.shape[1]]])
+        if self.symbol_slots:
+            symbol_slots, reads = self.symbol_slots(symbol_slots, xs, observation.categories, first)
+            recalled = jnp.hstack([recalled, reads])
+
+        mixed = through(self.mixer, xs, recalled, _CLOCK_GAIN * parallel.clock(times))
         features, gate = jnp.split(mixed, 2, axis=1)
         features = _normed(features * jax.nn.silu(gate))
-        features += jax.nn.silu(_through(self.refiner, features))
-        policy, slots = _through(self.actor, features), state.slots
-        if self.slots:
-            seen, taken = (
-                jnp.hstack([xs, recalled[:, : xs.shape[1]]]),
-                feedback[:, : policy.shape[1]],
-            )
-            slots, bonus = self.slots(slots, seen, features, taken, first)
-            policy += bonus
-        return GatedState(core, slots, times[-1]), PolicyOutput(
-            policy, _through(self.critic, features)[:, 0]
-        )
+        features += jax.nn.silu(through(self.refiner, features))
+
+        policy = through(self.actor, features)
+        if self.action_slots:
+            action_slots, logits = self.action_slots(action_slots, seen, features, taken, first)
+            policy += logits
+        if self.ordinal:
+            policy += self.ordinal(features)
+        if self.pointer:
+            policy += self.pointer(features, items)
+        output = PolicyOutput(policy, through(self.critic, features)[:, 0])
+        return GatedState(core, action_slots, symbol_slots, times[-1]), output
 
     def core_step(
         self, state: GatedState, encoded: Encoding, first: Bool[Array, ""], noise: Vector

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt32
 
+from neurotape import blocks
 from neurotape.agents import scoring
 from neurotape.agents.acting import SAMPLED, RolloutState
 from neurotape.agents.agent import Agent
@@ -68,14 +69,18 @@ class AgentLearner:
     def advance(self, state: State) -> tuple[State, Mapping[str, Any]]:
         training, rollout = state.training, state.rollout
         tally, goal = Tally.of(state.earned, state.episode_lengths), self.settings.stop_at
-        for number in self.trainer.chunk_from(int(training.windows)):
-            training = self.trainer.refreshed(training, number)
-            for_acting, for_learning = scoring.seeds_of(state.entropy, number)
-            rollout, trajectories = self.collector.collect(
-                training.agent, rollout, for_acting, SAMPLED
-            )
-            training, metrics = self.trainer.learn(training, trajectories, for_learning)
-            tally.add(trajectories.steps)
+        actor: Agent = training.agent
+        learned: Callable[[], Any] = partial(tuple, (training, {}))
+        with blocks.spare_core() as start:
+            for number in self.trainer.chunk_from(int(training.windows)):
+                for_acting, for_learning = scoring.seeds_of(state.entropy, number)
+                rollout, trajectories = self.collector.collect(actor, rollout, for_acting, SAMPLED)
+                training = self.trainer.refreshed(learned()[0], number)
+                halfway, rest = self.trainer.learn_in_two(training, trajectories, for_learning)
+                learned = start(rest)
+                actor = (halfway if self.settings.overlap else learned()[0]).agent
+                tally.add(trajectories.steps)
+            training, metrics = learned()
         row = tally.metrics | self.trainer.row(training, [metrics])
         row["done"] |= goal is not None and row.get("return", -np.inf) > goal
         return State(training, rollout, state.entropy, tally.earned, tally.lengths), row

@@ -147,7 +147,7 @@ class Merlin(Agent):
     ) -> tuple[MerlinState, Belief]:
         state = where(first, self.initial_state(), state)
         settings, past = self.settings, state.predictor
-        prior, posterior = self.predictor.infer(past.hidden, past.reading.values, joined(*encoded))
+        prior, posterior = self.predictor.infer(past.hidden, past.reading.values, encoded.vector)
         z = posterior.mean + jnp.exp(posterior.log_deviation) * noise
         row = joined(encoded.signature, posterior.mean if settings.store_mean else z)
         row = joined(row, encoded.feedback) if settings.shortcuts else row

@@ -1,7 +1,7 @@
 """What an agent perceives at a step, its encoding, and MERLIN's reconstruction of it."""
 
 from dataclasses import replace
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
@@ -38,6 +38,11 @@ class Encoding(NamedTuple):
     signature: Vector  # of each image
     code: Vector  # of each image, and of the rest of the observation
     feedback: Vector
+    observation: Any = None  # without its images
+
+    @property
+    def vector(self) -> Vector:
+        return joined(self.signature, self.code, self.feedback)
 
 
 @final
@@ -95,7 +100,8 @@ class Encoder(eqx.Module):
             *(sign(image) for sign, image in zip(self.signers, images, strict=False)),
             *(hues(image, self.hues) for image in images if self.hues),
         )
-        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), timestep.feedback)
+        plain = timestep.observation._replace(images=())
+        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), timestep.feedback, plain)
 
     def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
         """Of a batch of unrelated observations."""

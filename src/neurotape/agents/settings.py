@@ -55,6 +55,9 @@ class GatedSettings:
     action_slots: Numbers = option(
         0, "Numbers that sum up what followed each choice in an episode."
     )
+    symbol_slots: Numbers = option(0, "And what came with each value of a categorical reading.")
+    ordered_actions: bool = option(False, "What is learned of a choice spreads to its neighbours.")
+    pointer: bool = option(False, "Where each choice has an item in the observation, score that.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +106,7 @@ class Settings(
     timeouts: Literal["bootstrap", "terminal"] = option(
         "bootstrap", "Whether a truncated episode's value goes on, or it has simply ended."
     )
+    overlap: bool = option(False, "Act on after a window's first pass, while the others run.")
     stop_at: float | None = option(None, "Stop once the training return passes this.")
     predictor_rate: Positive = option(1e-5, "The predictor's and the signatures' learning rate.")
     cell: str | None = option(None, "Your own cell, as module:Class.")
@@ -111,7 +115,14 @@ class Settings(
 def _model(name: str, about: str, *groups: type | str) -> Model:
     tasks = "A name from `neurotape list`, or an environment: gym:ID, gymnax:ID or module:Class."
     of_tasks = (GameSettings, FirstPersonSettings, EnvironmentSettings, "timeouts")
-    of_agents = (EncoderSettings, NetworkSettings, PpoSettings, "stop_at", "predictor_rate")
+    of_agents = (
+        EncoderSettings,
+        NetworkSettings,
+        PpoSettings,
+        "overlap",
+        "stop_at",
+        "predictor_rate",
+    )
     names = names_of(*of_tasks, *of_agents, *groups)
     return Model(
         name,

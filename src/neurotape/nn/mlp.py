@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 Vector = Float[Array, " _"]
+Steps = Float[Array, "time _"]
 
 
 def joined(*parts: Vector) -> Vector:
@@ -21,6 +22,10 @@ def linear(inputs: int, outputs: int, gain: float = 1.0, *, key: PRNGKeyArray) -
     layer = eqx.nn.Linear(inputs, outputs, key=key)
     parts = (layer.weight * 3**0.5 * gain, jnp.zeros(outputs))
     return eqx.tree_at(lambda node: (node.weight, node.bias), layer, parts)
+
+
+def through(layer: eqx.nn.Linear, *parts: Steps) -> Steps:
+    return jax.vmap(layer)(jnp.hstack(parts))
 
 
 @final

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Shaped
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
 Parameters = Float[Array, " parameters"]
 Action = Shaped[Array, " parts"]
@@ -21,6 +22,13 @@ def masked(parameters: Parameters, allowed: Bool[Array, " parameters"] | None) -
     return parameters if allowed is None else jnp.where(allowed, parameters, _FORBIDDEN)
 
 
+class Grid(NamedTuple):
+    """Along each axis, the part of an action that a choice sets, and to which value."""
+
+    parts: Int[np.ndarray, "axes choices"]
+    values: Int[np.ndarray, "axes choices"]
+
+
 @dataclass(frozen=True)
 class Choices:
     """Independent categorical choices, each among so many."""
@@ -32,6 +40,19 @@ class Choices:
         return sum(self.sizes)
 
     width = parameters  # of an encoded action
+
+    @property
+    def grid(self) -> Grid:
+        values = np.concatenate([np.arange(size) for size in self.sizes])
+        return Grid(np.repeat(np.arange(len(self.sizes)), self.sizes)[None], values[None])
+
+    def places(self, encoded: Parameters) -> Float[Array, " parts"]:
+        """The inverse of `encode`."""
+        return jnp.stack([group @ np.arange(len(group)) for group in self._groups(encoded)])
+
+    def offsets(self, places: Float[Array, " parts"]) -> Float[Array, "axes choices"]:
+        """Of every choice, from a place that need not be whole."""
+        return self.grid.values - places[self.grid.parts]
 
     def _groups(self, values: Parameters) -> list[Parameters]:
         return jnp.split(values, np.cumsum(self.sizes)[:-1])
@@ -52,9 +73,8 @@ class Choices:
         return self.sample(masked(uniform, allowed), uniform, jnp.zeros(()))
 
     def encode(self, action: Action) -> Parameters:
-        groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        values = np.concatenate([np.arange(size) for size in self.sizes])
-        return (action[groups] == values).astype(float)
+        (parts,), (values,) = self.grid
+        return (action[parts] == values).astype(float)
 
     def log_prob(self, logits: Parameters, action: Action) -> Scalar:
         return jnp.sum(self.normalised(logits) * self.encode(action))
@@ -81,6 +101,14 @@ class JointChoices(Choices):
         return math.prod(self.sizes)
 
     width = parameters
+
+    @property
+    def grid(self) -> Grid:
+        values = np.indices(self.sizes).reshape(len(self.sizes), -1)
+        return Grid(np.indices(values.shape)[0], values)
+
+    def places(self, encoded: Parameters) -> Float[Array, " parts"]:
+        return self.grid.values @ encoded
 
     def _parts(self, choice: Array) -> Action:
         return jnp.stack(jnp.unravel_index(choice, self.sizes))

@@ -78,7 +78,8 @@ class Ppo:
             scale_by_soap(both_sides=False) if soap else optax.scale_by_adam(),
         )
         self._period = max(_CHUNK_UPDATES // (settings.passes * settings.minibatches), 1)
-        self.learn = blocks.jit(self._learn)
+        self._begin, self._end = blocks.jit(self._prepared), blocks.jit(self._ended)
+        self._one_pass = blocks.jit(self._passed)
 
     def parts(self, agent: Any) -> dict[str, PyTree]:
         """The weights that each optimiser trains."""
@@ -106,29 +107,71 @@ class Ppo:
         counts = {"step": done * self.window_steps, "skipped": training.skipped}
         return means | counts | {"done": done >= self.total_windows}
 
-    def _learn(
-        self, training: Training, trajectories: Trajectory, seed: noise.Seed
+    def learn(
+        self, training: Training, trajectories: Trajectory, seed: Any
     ) -> tuple[Training, Metrics]:
+        return self.learn_in_two(training, trajectories, seed)[1]()
+
+    def learn_in_two(
+        self, training: Training, trajectories: Trajectory, seed: Any
+    ) -> tuple[Training, Callable[[], tuple[Training, Metrics]]]:
+        """The training after one pass over the window, and a function that does all the rest."""
+        trajectories = jax.device_put(trajectories)
+        training, targets, orders, explained = self._begin(training, trajectories, seed)
+        batch = trajectories, targets
+        halfway, first_losses = self._one_pass(training, batch, orders[0])
+
+        def rest() -> tuple[Training, Metrics]:
+            training, losses = halfway, [first_losses]
+            for order in orders[1:]:
+                training, more_losses = self._one_pass(training, batch, order)
+                losses.append(more_losses)
+            training, metrics = self._end(training, batch, orders[0], losses, seed)
+            return training, metrics | {"explained_variance": explained}
+
+        return halfway, rest
+
+    def _prepared(
+        self, training: Training, trajectories: Trajectory, seed: noise.Seed
+    ) -> tuple[Training, Targets, list[Minibatch], Scalar]:
+        """With the order of the environments in each pass, and the critic's explained variance."""
         settings = self.settings
         training, targets, values = self._targets(training, trajectories)
         if settings.normalise:
             standard = jax.nn.standardize(targets.advantages, axis=(0, 1), epsilon=1e-8)
             targets = targets._replace(advantages=standard)
         draws = noise.uniform(noise.derive(seed, 0), (settings.passes, settings.environments))
-        orders, batch = jnp.argsort(draws), (trajectories, targets)
-        training, losses = jax.lax.scan(
+        return (
+            training,
+            targets,
+            list(jnp.argsort(draws)),
+            explained_variance(values, targets.values),
+        )
+
+    def _passed(
+        self, training: Training, batch: Batch, order: Minibatch
+    ) -> tuple[Training, Losses]:
+        return jax.lax.scan(
             lambda training, minibatch: self._update_actor_critic(training, batch, minibatch),
             training,
-            orders.reshape(settings.passes * settings.minibatches, -1),
+            order.reshape(self.settings.minibatches, -1),
         )
-        training, more = self.update_rest(training, batch, orders[0], noise.derive(seed, 1))
-        means = jax.tree.map(jnp.mean, losses)
+
+    def _ended(
+        self,
+        training: Training,
+        batch: Batch,
+        order: Minibatch,
+        losses: list[Losses],
+        seed: noise.Seed,
+    ) -> tuple[Training, Metrics]:
+        training, more = self.update_rest(training, batch, order, noise.derive(seed, 1))
+        means = jax.tree.map(lambda *passes: jnp.mean(jnp.stack(passes)), *losses)
         return training._replace(windows=training.windows + 1), more | {
             "loss": means.policy + means.value + sum(more.values()),
             "entropy": means.entropy,
             "kl": means.kl,
             "clip_fraction": means.clip_fraction,
-            "explained_variance": explained_variance(values, targets.values),
         }
 
     def _targets(

@@ -19,11 +19,27 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Items:
+    """A part of an observation with an entry for each choice: shaped (before, choices, after)."""
+
+    start: int  # among the categories, or the reals
+    before: int
+    after: int
+    categories: int  # how many values each can take; 0 for reals
+
+    @property
+    def features(self) -> int:
+        """Of one entry, once it is one-hot."""
+        return self.before * self.after * max(self.categories, 1)
+
+
+@dataclass(frozen=True)
 class Spaces:
     actions: Actions
     images: tuple[tuple[int, int, int], ...] = ()
     categories: tuple[int, ...] = ()  # how many values each can take
     reals: int = 0
+    items: tuple[Items, ...] = ()  # for every combination of an action's parts
 
 
 class Outcome(NamedTuple):

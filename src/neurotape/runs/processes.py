@@ -47,7 +47,9 @@ class Processes(Executor):
 
     def __init__(self, cores: int = 1, *, devices: bool = False) -> None:
         counts = {CORES: str(cores), "JAX_NUM_CPU_DEVICES": str(cores if devices else 1)}
-        self._variables = _TUNING | counts
+        # Else JAX would queue every thread's work for its one device.
+        inline = {} if devices else {"JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
+        self._variables = _TUNING | counts | inline
         self._lock = threading.Lock()
         self._latest: dict[loky.ProcessPoolExecutor, Future[Any]] = {}
         # Dask's and Gymnasium's workers are daemons, which may have no children lest those be

@@ -2,9 +2,10 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import combinations
 from typing import Any, Literal
 
 import jax.numpy as jnp
@@ -13,13 +14,14 @@ from jaxtyping import Bool
 
 from neurotape.errors import UserError, unknown
 from neurotape.rl.actions import Choices, Gaussian
-from neurotape.rl.spaces import Observation, Spaces
+from neurotape.rl.spaces import Items, Observation, Spaces
 from neurotape.worlds import fitting
 from neurotape.worlds.parts import Batch, Part, declared, leaves_of, name_of, namespace, part_of
 
 __all__ = ["MASK_NAMES", "Layout", "Part"]
 
 MAX_INPUTS = 100_000  # numbers in an observation, apart from images, once it is one-hot
+_MOST_FEATURES = 64  # of an item that a choice points at
 MASK_NAMES = ("action_mask", "action_masks")
 _READINGS = ("image", "channels-first", "channels-last", "categories", "reals", "ignored")
 
@@ -136,7 +138,22 @@ class Layout:
             tuple(images),
             tuple(size for part in parts for size in part.sizes),
             sum(part.reals for part in parts),
+            tuple(self._items()) if discrete else (),
         )
+
+    def _items(self) -> Iterator[Items]:
+        """The parts that have a run of axes with as many entries as there are actions."""
+        choices, categories, reals = math.prod(self.action.sizes), 0, 0
+        for part in self.observation:
+            runs = combinations(range(len(part.shape) + 1), 2)
+            run = next((run for run in runs if math.prod(part.shape[slice(*run)]) == choices), None)
+            if run and part.kind != "image":
+                around = math.prod(part.shape[: run[0]]), math.prod(part.shape[run[1] :])
+                start = categories if part.sizes else reals
+                items = Items(start, *around, max(part.sizes, default=0))
+                if items.features <= _MOST_FEATURES:
+                    yield items
+            categories, reals = categories + len(part.sizes), reals + part.reals
 
     @property
     def description(self) -> str:
