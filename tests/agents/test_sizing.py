@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 import user_code_samples as samples
 from gymnasium import spaces
+from gymnasium.wrappers import TimeLimit
+from scipy.stats import zscore
 from support import HERE
 
 import neurotape
 from neurotape import api
 from neurotape.rl.actions import JointChoices
-from neurotape.rl.objective import lengthened
+from neurotape.rl.objective import Targets, with_short_horizon
+from neurotape.rl.trajectory import Decision, Step
 
 
 def settings_for(task, **chosen):
@@ -40,12 +43,66 @@ def test_the_papers_settings_choose_the_papers_reads():
         settings_for(samples.Corridor, order_reads=True, gated=True)
 
 
-def test_the_horizon_grows_geometrically_to_the_users():
-    horizons = [1 / (1 - lengthened(0.99, jnp.array(along))) for along in (0, 0.5, 1)]
-    assert horizons == pytest.approx([2, 200**0.5, 100], rel=1e-4)
-    assert lengthened(1.0, jnp.ones(())) == 1 and lengthened(0.3, jnp.zeros(())) == pytest.approx(
-        0.3
-    )
+class Pays(gymnasium.Env):
+    """It is cut off after `length` steps, unless that is None."""
+
+    observation_space = action_space = spaces.Discrete(2)
+
+    def __init__(self, reward, length=None):
+        self.reward, self.length = reward, length
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return 0, {}
+
+    def step(self, action):
+        self.time += 1
+        return 0, self.reward(self.time, action), False, self.time == self.length, {}
+
+
+@pytest.mark.parametrize("model", ["rl-mem", "merlin"])
+@pytest.mark.parametrize(
+    ("reward", "in_itself", "by_wrapper"),
+    [
+        (lambda time, action: 1, "bootstrap", "bootstrap"),
+        (lambda time, action: 1 + action, "terminal", "bootstrap"),
+        (lambda time, action: action * (time == 20), "terminal", "terminal"),
+        (lambda time, action: action if time == 20 else -0.1, "terminal", "terminal"),
+        (lambda time, action: 0, "terminal", "terminal"),
+    ],
+)
+def test_values_go_on_past_a_time_out_only_if_play_plainly_would(
+    model, reward, in_itself, by_wrapper
+):
+    tasks = lambda: Pays(reward, 20), lambda: TimeLimit(Pays(reward), 20)
+    found = [api.plan(model, task, "default", [0], {})[0].settings["timeouts"] for task in tasks]
+    assert found == [in_itself, by_wrapper]
+
+
+def test_the_short_horizon_adds_the_next_rewards_of_the_same_episode():
+    rewards, values, long = np.random.default_rng(0).normal(size=(3, 2, 5))
+    ended, returns = np.arange(10).reshape(2, 5) == 2, np.zeros((2, 6))
+    for t in reversed(range(5)):
+        returns[:, t] = rewards[:, t] + 0.5 * returns[:, t + 1] * ~ended[:, t]
+    steps = Step(None, Decision(None, None, None, short_value=values), rewards, ended, None)
+    mixed = with_short_horizon(Targets(long, None, None), steps, 0.4)
+    short = zscore(returns[:, :5], axis=None)
+    np.testing.assert_allclose(mixed.short_returns, short, atol=1e-5)
+    expected = zscore(long, axis=None) + 0.4 * 5 * (short - values)
+    np.testing.assert_allclose(mixed.advantages, expected, atol=1e-5)
+
+
+def test_a_small_reward_now_does_not_hide_a_large_one_later():
+    class Saving(Pays):
+        def step(self, action):
+            self.saved = action if self.time == 0 else self.saved
+            return super().step(action)
+
+    def make():
+        game = Saving(lambda time, _: {1: 0.2 * (1 - game.saved), 20: game.saved}.get(time, 0), 20)
+        return game
+
+    assert neurotape.train("rl-mem", make, steps=40_000, **HERE).score > 0.95
 
 
 def test_joint_choices_number_every_combination():

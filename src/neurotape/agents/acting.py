@@ -42,14 +42,15 @@ def decide(
     normal = temperature * jax.scipy.special.ndtri(uniform[: agent.noise_size])
     encoded = agent.encoder(timestep)
     state, activations = agent.core_step(state, encoded, timestep.first, normal)
-    policy, value = agent.heads(activations)
+    policy, value, short_value = agent.heads(activations)
     policy = masked(policy, timestep.observation.allowed)
     action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
     at_random = agent.actions.random(uniform[agent.noise_size :], timestep.observation.allowed)
     action = jnp.where(temperature == RANDOM, at_random, action)
     state, record = agent.commit(state, activations, agent.actions.encode(action))
     log_prob = agent.actions.log_prob(policy, action)
-    return state, Decision(action, log_prob, value, normal, encoded.signature, record), activations
+    decision = Decision(action, log_prob, value, normal, encoded.signature, record, short_value)
+    return state, decision, activations
 
 
 def activations_of(

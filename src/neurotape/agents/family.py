@@ -41,7 +41,7 @@ _BUILT_IN: dict[str, TaskKind] = {
 }
 _ENVIRONMENT = EnvironmentKind()
 _ONLY_UNGATED = ("shortcuts", "products", "strength_scale", *names_of(ReadSettings))
-_ONLY_GATED = tuple(name for name in names_of(GatedSettings) if name != "gated")
+_ONLY_GATED = ("lengthening", *(name for name in names_of(GatedSettings) if name != "gated"))
 _MOST_BYTES = 16e9
 
 

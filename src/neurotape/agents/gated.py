@@ -155,7 +155,7 @@ class GatedAgent(Agent):
         self.mixer = linear(units + recalled + parallel.CLOCK, 2 * hidden, key=keys[3])
         self.refiner = linear(hidden, hidden, key=keys[4])
         self.actor = linear(hidden, actions.parameters, 0.01, key=keys[5])
-        self.critic = linear(hidden, 1, 0.1, key=keys[6])
+        self.critic = linear(hidden, 2, 0.1, key=keys[6])
 
     @property
     def span(self) -> int | None:
@@ -197,7 +197,7 @@ class GatedAgent(Agent):
             policy += self.ordinal(features)
         if self.pointer:
             policy += self.pointer(features, items)
-        output = PolicyOutput(policy, through(self.critic, features)[:, 0])
+        output = PolicyOutput(policy, *through(self.critic, features).T)
         return GatedState(core, action_slots, symbol_slots, times[-1]), output
 
     def core_step(

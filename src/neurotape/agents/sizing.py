@@ -1,13 +1,33 @@
-"""The sizes of a memory and a batch, and the first horizon, from a few random episodes."""
+"""The sizes of a memory and a batch, and what a time-out means, from a few random episodes."""
 
 import math
+from itertools import compress
+
+import numpy as np
 
 from neurotape.models import Values
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.survey import RandomEpisodes
 
 MOST_ROWS = 1024
+_STEADY = 0.9  # of steps that pay something
 _MOST_COMBINATIONS = 256  # of an action's parts, that are chosen among as one
+
+
+def timeouts(played: RandomEpisodes) -> str:
+    """Bootstrap only where play would plainly go on as before.
+
+    Past a deadline that is part of the game lie states that the critic never trains on. Its guess
+    there feeds on itself, and soon outweighs every reward. To stop at the time-out is never far
+    wrong, since the score does so too.
+    """
+    earlier = np.concatenate([rewards[:-1] for rewards in played.rewards])
+    last = [rewards[-1] for rewards in compress(played.rewards, played.timed_out)]
+    if np.count_nonzero(earlier) <= _STEADY * len(earlier):
+        return "terminal"
+    least, most = earlier.min(), earlier.max()
+    like_any_step = all(least <= reward <= most for reward in last)
+    return "bootstrap" if like_any_step and (played.limit or least == most) else "terminal"
 
 
 def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:
@@ -16,10 +36,11 @@ def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:
     Episodes of one length end together, so a window holds whole ones. Others drift apart, so a
     short window sees every stage of them, and they get spare rows, as better play may last longer.
     """
-    longest, parts = max(played.lengths), layout.action.sizes
+    lengths, parts = list(map(len, played.rewards)), layout.action.sizes
+    longest = max(lengths)
     # If no reward told the episodes apart, they only ran out of time, as better play will not.
-    telling = len(played.rewards | played.last_rewards) > 1
-    if telling and min(played.lengths) == longest <= MOST_ROWS:
+    telling = len(set().union(*played.rewards)) > 1
+    if telling and min(lengths) == longest <= MOST_ROWS:
         rows, window = max(longest, 64), longest * math.ceil(32 / longest)
     else:
         rows = min(max(played.limit or 2 * longest, longest, 128), MOST_ROWS)
@@ -27,8 +48,7 @@ def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:
     window = fixed.get("window", window)
     environments = fixed.get("environments", 32 if window <= 64 else 16)
     minibatches = 1 if fixed.get("algo") == "pg" else 4 if window <= 128 else 8
-    # A short horizon would show nothing but noise where every step pays the same.
-    return ({} if len(played.rewards) > 1 else {"lengthening": 0.0}) | {
+    return {
         "rows": rows,
         "window": window,
         "environments": environments,

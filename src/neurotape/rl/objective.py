@@ -9,12 +9,13 @@ from jaxtyping import Array, Float, PyTree
 
 from neurotape.rl.actions import Actions, Scalar, masked
 from neurotape.rl.losses import clipped_ppo_loss, policy_gradient_loss
-from neurotape.rl.returns import generalised_advantages
+from neurotape.rl.returns import discounted_returns, generalised_advantages
 from neurotape.rl.settings import PpoSettings
-from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep, Trajectory
+from neurotape.rl.trajectory import Decision, PolicyOutput, Step, TimeStep, Trajectory
 
 PerStep = Float[Array, " time"]
-_VALUE_WEIGHT, _FIRST_DISCOUNT = 0.5, 0.5
+_VALUE_WEIGHT = 0.5
+_SHORT_DISCOUNT, _SHORT_WEIGHT = 0.5, 5.0
 
 
 class ActorCritic(Protocol):
@@ -32,6 +33,7 @@ class Targets(NamedTuple):
     advantages: PerStep
     values: PerStep  # λ-returns, for a critic
     returns: PerStep  # discounted to the trajectory's end, for MERLIN's return decoder
+    short_returns: Any = None  # standardised
 
 
 class Losses(NamedTuple):
@@ -54,17 +56,30 @@ class Losses(NamedTuple):
         )
 
 
-def lengthened(last: float, along: Scalar) -> Scalar:
-    """A discount whose horizon, 1 / (1 − γ), grows geometrically to that of `last`."""
-    growing = (1 - min(_FIRST_DISCOUNT, last)) ** (1 - along) * max(1 - last, 1e-3) ** along
-    return jnp.where(along < 1, 1 - growing, last)
+def with_short_horizon(targets: Targets, steps: Step, weight: Scalar) -> Targets:
+    """Adds to a batch's advantages those of the next few rewards, which are far less noisy.
+
+    They have no bootstrap, so no critic's error can bias them. The user's own horizon always has a
+    say, or the policy would settle on choices that pay only at once, and never try the others.
+    """
+    returns = standardised(
+        jax.vmap(discounted_returns)(steps.reward, _SHORT_DISCOUNT * ~steps.ended)
+    )
+    short = weight * _SHORT_WEIGHT * (returns - steps.decision.short_value)
+    return targets._replace(
+        advantages=standardised(targets.advantages) + short, short_returns=returns
+    )
+
+
+def standardised(values: Float[Array, "environments time"]) -> Float[Array, "environments time"]:
+    return jax.nn.standardize(values, axis=(0, 1), epsilon=1e-8)
 
 
 def targets_of(
     trajectory: Trajectory,
     reward_scale: Scalar | float,
-    discount: Scalar | float,
-    trace_decay: Scalar | float,
+    discount: float,
+    trace_decay: float,
     bootstrap: bool = True,
 ) -> Targets:
     """With `bootstrap`, the value of an episode that is cut short goes on."""
@@ -88,10 +103,13 @@ def losses_of(
             policy = clipped_ppo_loss(log_prob, taken.log_prob, target.advantages, settings.clip)
         else:
             policy = policy_gradient_loss(log_prob, target.advantages)
+        errors = value_loss(output.value, target.values)
+        if target.short_returns is not None:
+            errors += value_loss(output.short_value, target.short_returns)
         log_ratio = jax.lax.stop_gradient(log_prob) - taken.log_prob
         return Losses(
             policy,
-            value_loss(output.value, target.values),
+            errors,
             agent.actions.entropy(output.policy),
             agent.actions.barrier(output.policy, allowed),
             jnp.expm1(log_ratio) - log_ratio,

@@ -18,9 +18,10 @@ from neurotape.rl.objective import (
     Losses,
     Targets,
     explained_variance,
-    lengthened,
     losses_of,
+    standardised,
     targets_of,
+    with_short_horizon,
 )
 from neurotape.rl.returns import discounted_returns
 from neurotape.rl.settings import PpoSettings
@@ -137,9 +138,12 @@ class Ppo:
         """With the order of the environments in each pass, and the critic's explained variance."""
         settings = self.settings
         training, targets, values = self._targets(training, trajectories)
+        if settings.lengthening:
+            along = training.windows / (self.total_windows * settings.lengthening)
+            training = training._replace(horizon_reached=along.clip(training.horizon_reached, 1))
+            targets = with_short_horizon(targets, trajectories.steps, 1 - training.horizon_reached)
         if settings.normalise:
-            standard = jax.nn.standardize(targets.advantages, axis=(0, 1), epsilon=1e-8)
-            targets = targets._replace(advantages=standard)
+            targets = targets._replace(advantages=standardised(targets.advantages))
         draws = noise.uniform(noise.derive(seed, 0), (settings.passes, settings.environments))
         return (
             training,
@@ -179,16 +183,12 @@ class Ppo:
     ) -> tuple[Training, Targets, Array]:
         """With the critic's values, in the same units."""
         settings, steps, share = self.settings, trajectories.steps, 1 / (training.windows + 1)
-        horizons: Any = (settings.discount, settings.trace_decay)
-        if settings.lengthening:
-            along = training.windows / (self.total_windows * settings.lengthening)
-            training = training._replace(horizon_reached=along.clip(training.horizon_reached, 1))
-            horizons = [lengthened(last, training.horizon_reached) for last in horizons]
+        horizons = settings.discount, settings.trace_decay
 
         def targets_at(scale: Any, trajectories: Trajectory) -> Targets:
-            return jax.vmap(
-                lambda one: targets_of(one, scale, horizons[0], horizons[1], self.bootstrap)
-            )(trajectories)
+            return jax.vmap(lambda one: targets_of(one, scale, *horizons, self.bootstrap))(
+                trajectories
+            )
 
         if settings.normalise and settings.track_scale:
             # The critic's unit is the root mean square of its recent targets.
@@ -201,7 +201,7 @@ class Ppo:
             )
             targets = jax.tree.map(lambda values: values / unit, targets)
             return training._replace(return_square=unit**2), targets, decisions.value / unit
-        returns = jax.vmap(discounted_returns)(steps.reward, horizons[0] * ~steps.ended)
+        returns = jax.vmap(discounted_returns)(steps.reward, settings.discount * ~steps.ended)
         square = training.return_square + (jnp.mean(returns**2) - training.return_square) * share
         scale = jax.lax.rsqrt(square + 1e-12) if settings.normalise else 1.0
         return (
@@ -236,6 +236,9 @@ class Ppo:
 
     def apply(self, training: Training, part: str, gradients: PyTree, rate: float) -> Training:
         direction, state = self._optimizer.update(gradients, training.optimizers[part])
+        if decay := self.settings.weight_decay:
+            weights = eqx.filter(training.agent, self.parts(training.agent)[part])
+            direction = optax.tree.add_scale(direction, decay, weights)
         step = optax.tree.scale(-rate * self._cooling(training), direction)
         agent = eqx.apply_updates(training.agent, step)
         updated = training._replace(agent=agent, optimizers=training.optimizers | {part: state})

@@ -20,7 +20,7 @@ class PpoSettings:
     clip: Positive = option(0.2, "PPO's ε.")
     discount: Share = option(0.96, "γ.")
     trace_decay: Share = option(0.9, "λ.")
-    lengthening: Share = option(0.0, "The share of training over which γ and λ grow from 0.5.")
+    lengthening: Share = option(0.0, "The share of training in which a short horizon also counts.")
     barrier: NonNegative = option(
         0.0, "Of a bonus for the mean log probability. Both then fall steadily."
     )
@@ -31,6 +31,7 @@ class PpoSettings:
     )
     optimizer: Literal["soap", "adam"] = option("adam", "The optimiser.")
     learning_rate: Positive = option(1e-4, "The policy's learning rate.")
+    weight_decay: NonNegative = option(0.0, "As in AdamW.")
     cooldown: Share = option(0.0, "The share of training over which rates and bonus fall to 0.")
     clip_norm: NonNegative = option(0.0, "The largest gradient norm. 0 for no limit.")
 

@@ -26,6 +26,7 @@ class TimeStep(NamedTuple):
 class PolicyOutput(NamedTuple):
     policy: Parameters
     value: Scalar
+    short_value: Any = None  # a guess at the next few rewards, if the agent makes one
 
 
 class Decision(NamedTuple):
@@ -35,6 +36,7 @@ class Decision(NamedTuple):
     noise: Any = None  # that z was sampled with
     signature: Any = None
     record: Any = ()  # whatever else the agent's replay needs
+    short_value: Any = None
 
 
 class Step(NamedTuple):

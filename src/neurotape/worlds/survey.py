@@ -126,32 +126,27 @@ def with_mask(environment: gym.Environment, layout: Layout) -> Layout:
 
 
 class RandomEpisodes(NamedTuple):
-    lengths: list[int]
-    limit: int | None  # that the environment declares
-    rewards: set[float]  # of every step but each episode's last
-    last_rewards: set[float]
+    rewards: list[list[float]]  # of each episode
+    timed_out: list[bool]
+    limit: int | None  # of a TimeLimit wrapper
 
 
 def random_episodes(source: Source, layout: Layout, longest: int) -> RandomEpisodes:
     """A few. One that outlasts `longest` is cut off a step later."""
-    rng, played = np.random.default_rng(0), list[list[float]]()
+    rng, played, timed_out = np.random.default_rng(0), list[list[float]](), list[bool]()
     with gym.make(source) as environment, guarded(source):
         while len(played) < _MEASURED_EPISODES and sum(map(len, played)) < 4 * longest:
-            observation, rewards, ends = (
-                environment.reset(seed=len(played))[0],
-                list[float](),
-                [False],
-            )
-            while not any(ends) and len(rewards) <= longest:
+            observation, rewards = environment.reset(seed=len(played))[0], list[float]()
+            terminated = truncated = False
+            while not (terminated or truncated) and len(rewards) <= longest:
                 action = random_action(environment, layout, observation, rng)
-                observation, reward, *ends, _ = environment.step(action)
+                observation, reward, terminated, truncated, _ = environment.step(action)
                 rewards.append(reward)
             played.append(rewards)
-        limit = getattr(environment.inner.spec, "max_episode_steps", None)
-    earlier = {reward for rewards in played for reward in rewards[:-1]}
-    return RandomEpisodes(
-        list(map(len, played)), limit, earlier, {rewards[-1] for rewards in played}
-    )
+            timed_out.append(truncated and not terminated)
+        inner, name = environment.inner, "_max_episode_steps"
+        limit = inner.get_wrapper_attr(name) if inner.has_wrapper_attr(name) else None
+    return RandomEpisodes(played, timed_out, limit)
 
 
 def _play(

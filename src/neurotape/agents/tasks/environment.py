@@ -47,13 +47,16 @@ class EnvironmentKind(TaskKind):
         layout = survey.survey(source, spec.settings["read_as"])
         alone = survey.alone(source, layout, spec.settings["environments"], chosen)
         read = layout.description + alone + "; compiled with the agent" * bool(source.traced)
-        sizes = {"environments": 1} if alone else {}
-        if spec.settings.get("gated") and spec.preset == "default":
-            fixed = {name: spec.settings[name] for name in chosen if name in spec.settings} | sizes
-            sizes = sizing.sizes(
-                survey.random_episodes(source, layout, sizing.MOST_ROWS), layout, fixed
-            )
-            sizes = {name: size for name, size in sizes.items() if name in spec.settings}
+        sizes: Values = {"environments": 1} if alone else {}
+        if spec.preset == "default":
+            played = survey.random_episodes(source, layout, sizing.MOST_ROWS)
+            if spec.settings.get("gated"):
+                fixed = {name: spec.settings[name] for name in chosen if name in spec.settings}
+                sizes = sizing.sizes(played, layout, fixed | sizes)
+                sizes = {name: size for name, size in sizes.items() if name in spec.settings}
+            if "timeouts" not in chosen:
+                sizes["timeouts"] = sizing.timeouts(played)
+                read += f"; time-outs as {sizes['timeouts']}" * any(played.timed_out)
         if spec.settings["joint_actions"] and layout.mask:
             raise UserError(
                 "an action mask is for each part of an action; leave out --joint-actions"
