@@ -1,47 +1,36 @@
-"""Times RL-LSTM beside sb3-contrib's RecurrentPPO, on a POPGym task at equal settings.
+"""Times RL-MEM's defaults beside sb3-contrib's RecurrentPPO, and at ten times the episode length.
 
     pip install ".[gym]" torch sb3-contrib
     python benchmarks/recurrent_ppo.py
 
-Run it on a quiet machine. The contenders take turns, so that they meet the same noise. Both have an
-encoder, one LSTM shared by actor and critic, a hidden layer for each, and Adam.
+Run it on a quiet machine. The contenders take turns, so that they meet the same noise. The peer has
+an encoder, one LSTM shared by actor and critic and a hidden layer for each, all of our 64 units.
 """
 
 import os
+import resource
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import jax
 
+import neurotape
 from neurotape.agents import family
 from neurotape.runs.workers import open_workers
 
-TASK, ROUNDS, UNITS = "popgym-RepeatPreviousMedium-v0", 3, 64
-# Environments, window, passes and minibatches.
-SETTINGS = {
-    "large batches": (64, 32, 2, 2),
-    "the peer's defaults, on 16 environments": (16, 128, 10, 16),
-}
-
-Shape = tuple[int, int, int, int]
+TASK, ROUNDS, UNITS, GOAL = "popgym-RepeatPreviousMedium-v0", 3, 64, 0.9
+PATIENCE = 10  # times our time to the goal, that the peer gets
 
 
 @cache
-def our_windows(shape: Shape) -> Callable[[], int]:
-    chosen = dict(zip(["environments", "window", "passes", "minibatches"], shape, strict=True))
-    chosen |= dict.fromkeys(["units", "embedding", "head_units"], UNITS) | {"optimizer": "adam"}
-    chosen["gated"] = False  # the peer's architecture
-    learner = family.build(family.plan("rl-lstm", f"gym:{TASK}", "default", [0], chosen)[0])
-    states = [learner.init(jax.random.key(0))]
-
-    def train() -> int:
-        before = int(states[0].training.windows)
-        states[0] = learner.advance(states[0])[0]
-        return (int(states[0].training.windows) - before) * shape[0] * shape[1]
-
-    return train
+def our_learner(task: str, length: int | None = None) -> tuple[Any, list[Any]]:
+    chosen = {"env_kwargs": {"length": length}} if length else {}
+    learner = family.build(family.plan("rl-mem", task, "default", [0], chosen)[0])
+    return learner, [learner.init(jax.random.key(0))]
 
 
 def rate(train: Callable[[], int]) -> float:
@@ -49,12 +38,24 @@ def rate(train: Callable[[], int]) -> float:
     return train() / (time.perf_counter() - started)
 
 
-def our_rate(shape: Shape) -> float:
+def our_rate(*task: Any) -> float:
     """Runs in a worker, as a trial does."""
-    return rate(our_windows(shape))
+    learner, states = our_learner(*task)
+
+    def train() -> int:
+        before = int(states[0].training.windows)
+        states[0] = jax.device_get(learner.advance(states[0])[0])
+        return (int(states[0].training.windows) - before) * learner.trainer.window_steps
+
+    return rate(train)
 
 
-def peer_windows(shape: Shape) -> Callable[[], int]:
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def make_peer(ours: Any, own_defaults: bool) -> Any:
+    """With our environments, and our window, passes and minibatches or else its own."""
     import gymnasium
     import popgym  # noqa: F401
     import torch
@@ -70,46 +71,75 @@ def peer_windows(shape: Shape) -> Callable[[], int]:
         def forward(self, one_hot: torch.Tensor) -> torch.Tensor:
             return self.layer(one_hot.flatten(1)).tanh()
 
-    environments, window, passes, minibatches = shape
     policy = {"lstm_hidden_size": UNITS, "net_arch": [UNITS], "features_extractor_class": Encoder}
-    model = RecurrentPPO(
+    batch = ours.environments * ours.window // ours.minibatches
+    like_ours = {"n_steps": ours.window, "batch_size": batch, "n_epochs": ours.passes}
+    return RecurrentPPO(
         "MlpLstmPolicy",
-        make_vec_env(lambda: gymnasium.make(TASK), environments),
-        n_steps=window,
-        batch_size=environments * window // minibatches,
-        n_epochs=passes,
+        make_vec_env(lambda: gymnasium.make(TASK), ours.environments),
         policy_kwargs=policy | {"shared_lstm": True, "enable_critic_lstm": False},
         device="cpu",
+        seed=0,
+        **({} if own_defaults else like_ours),
     )
 
-    def train() -> int:
-        before = model.num_timesteps
-        return model.learn(environments * window, reset_num_timesteps=False).num_timesteps - before
 
-    return train
+def one_window(peer: Any) -> int:
+    before = peer.num_timesteps
+    return peer.learn(1, reset_num_timesteps=False).num_timesteps - before
 
 
-def beside_peer(shape: Shape) -> str:
-    """The peer is given whichever number of threads suits it best."""
+def steps_a_second(peer: Any) -> str:
+    """The peer is left with whichever number of threads suits it best."""
     import torch
 
-    peer, ours = peer_windows(shape), []
-    theirs: dict[int, list[float]] = {1: [], os.cpu_count() or 1: []}
-    with open_workers(jobs=1) as workers:
+    ours, theirs = [], {1: list[float](), os.cpu_count() or 1: list[float]()}
+    with open_workers(jobs=1, devices=False) as workers:
         for _ in range(ROUNDS + 1):
-            ours.append(workers.executor.submit(our_rate, shape).result())
+            ours.append(workers.executor.submit(our_rate, f"gym:{TASK}").result())
             for threads, rates in theirs.items():
                 torch.set_num_threads(threads)
-                rates.append(rate(peer))
+                rates.append(rate(lambda: one_window(peer)))
             time.sleep(0.2)  # until the peer's threads stop spinning
+    other, threads = max((statistics.median(rates[1:]), n) for n, rates in theirs.items())
+    torch.set_num_threads(threads)
     own = statistics.median(ours[1:])
-    other = max(statistics.median(rates[1:]) for rates in theirs.values())
     return f"{own:,.0f} steps a second; the peer {other:,.0f}; ratio {own / other:.1f}"
 
 
+def our_seconds_to_the_goal() -> float:
+    """All of a call to `train`: planning, compiling and scoring too."""
+    started = time.perf_counter()
+    with tempfile.TemporaryDirectory() as folder:
+        run = neurotape.train("rl-mem", f"gym:{TASK}", stop_at=GOAL, out=f"{folder}/run")
+        print(f"ours scores {run.score:.2f} after {run.summary()['steps']:,.0f} steps")
+    return time.perf_counter() - started
+
+
+def best_return(peer: Any, seconds: float) -> str:
+    started, best = time.perf_counter(), -1.0
+    while time.perf_counter() - started < seconds and best < GOAL:
+        one_window(peer)
+        best = max(best, statistics.mean(episode["r"] for episode in peer.ep_info_buffer))
+    return f"{best:.2f} in {time.perf_counter() - started:.0f} s, {peer.num_timesteps:,} steps"
+
+
+def at_length(length: int, cores: int | None = None) -> str:
+    with open_workers(jobs=1, workers=cores, devices=False) as workers:
+        jobs = [(our_rate, "memory_tasks:Cue", length)] * (ROUNDS + 1) + [(peak_megabytes,)]
+        _, *rates, peak = [workers.executor.submit(*job).result() for job in jobs]
+    return f"{statistics.median(rates):,.0f} steps a second, in {peak:,.0f} MB"
+
+
 def main() -> None:
-    for name, shape in SETTINGS.items():
-        print(f"{name} {shape}: {beside_peer(shape)}", flush=True)
+    for length, cores in (100, 1), (100, None), (1000, None):
+        print(f"episodes of {length}, cores {cores or 'all'}: {at_length(length, cores)}")
+    settings, seconds = our_learner(f"gym:{TASK}")[0].settings, our_seconds_to_the_goal()
+    print(f"ours reaches {GOAL} in {seconds:.0f} s")
+    for name, own_defaults in ("our defaults", False), ("the peer's defaults", True):
+        print(f"{name}: {steps_a_second(make_peer(settings, own_defaults))}", flush=True)
+        best = best_return(make_peer(settings, own_defaults), PATIENCE * seconds)
+        print(f"{name}: the peer's best return is {best}", flush=True)
 
 
 if __name__ == "__main__":
