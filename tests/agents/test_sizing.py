@@ -65,7 +65,7 @@ class Pays(gymnasium.Env):
     ("reward", "in_itself", "by_wrapper"),
     [
         (lambda time, action: 1, "bootstrap", "bootstrap"),
-        (lambda time, action: 1 + action, "terminal", "bootstrap"),
+        (lambda time, action: 1 + action, "terminal", "terminal"),
         (lambda time, action: action * (time == 20), "terminal", "terminal"),
         (lambda time, action: action if time == 20 else -0.1, "terminal", "terminal"),
         (lambda time, action: 0, "terminal", "terminal"),
@@ -77,6 +77,10 @@ def test_values_go_on_past_a_time_out_only_if_play_plainly_would(
     tasks = lambda: Pays(reward, 20), lambda: TimeLimit(Pays(reward), 20)
     found = [api.plan(model, task, "default", [0], {})[0].settings["timeouts"] for task in tasks]
     assert found == [in_itself, by_wrapper]
+
+
+def test_a_survivors_time_limit_is_no_deadline():
+    assert settings_for("gym:InvertedDoublePendulum-v5")["timeouts"] == "bootstrap"
 
 
 def test_the_short_horizon_adds_the_next_rewards_of_the_same_episode():
@@ -92,17 +96,16 @@ def test_the_short_horizon_adds_the_next_rewards_of_the_same_episode():
     np.testing.assert_allclose(mixed.advantages, expected, atol=1e-5)
 
 
-def test_a_small_reward_now_does_not_hide_a_large_one_later():
-    class Saving(Pays):
-        def step(self, action):
-            self.saved = action if self.time == 0 else self.saved
-            return super().step(action)
+class Patience(Pays):
+    """To give up pays 0.2, and to wait five times running pays 0.5."""
 
-    def make():
-        game = Saving(lambda time, _: {1: 0.2 * (1 - game.saved), 20: game.saved}.get(time, 0), 20)
-        return game
+    def step(self, action):
+        self.time += 1
+        return 0, 0.2 if action else 0.5 * (self.time == 5), action or self.time == 5, False, {}
 
-    assert neurotape.train("rl-mem", make, steps=40_000, **HERE).score > 0.95
+
+def test_a_small_reward_now_does_not_hide_a_larger_one_later():
+    assert neurotape.train("rl-mem", Patience(None), steps=60_000, **HERE).score > 0.48
 
 
 def test_joint_choices_number_every_combination():

@@ -15,7 +15,7 @@ _MOST_COMBINATIONS = 256  # of an action's parts, that are chosen among as one
 
 
 def timeouts(played: RandomEpisodes) -> str:
-    """Bootstrap only where play would plainly go on as before.
+    """Bootstrap only where every step pays the same, or a TimeLimit merely stops a survivor.
 
     Past a deadline that is part of the game lie states that the critic never trains on. Its guess
     there feeds on itself, and soon outweighs every reward. To stop at the time-out is never far
@@ -26,8 +26,8 @@ def timeouts(played: RandomEpisodes) -> str:
     if np.count_nonzero(earlier) <= _STEADY * len(earlier):
         return "terminal"
     least, most = earlier.min(), earlier.max()
-    like_any_step = all(least <= reward <= most for reward in last)
-    return "bootstrap" if like_any_step and (played.limit or least == most) else "terminal"
+    goes_on = set(last) <= {least} if least == most else played.limit and not last
+    return "bootstrap" if goes_on else "terminal"
 
 
 def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:

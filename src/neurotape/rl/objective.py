@@ -16,6 +16,7 @@ from neurotape.rl.trajectory import Decision, PolicyOutput, Step, TimeStep, Traj
 PerStep = Float[Array, " time"]
 _VALUE_WEIGHT = 0.5
 _SHORT_DISCOUNT, _SHORT_WEIGHT = 0.5, 5.0
+_FEW_TO_MANY = (2.0, 10.0)  # rewards in an episode that are not the usual one
 
 
 class ActorCritic(Protocol):
@@ -65,7 +66,10 @@ def with_short_horizon(targets: Targets, steps: Step, weight: Scalar) -> Targets
     returns = standardised(
         jax.vmap(discounted_returns)(steps.reward, _SHORT_DISCOUNT * ~steps.ended)
     )
-    short = weight * _SHORT_WEIGHT * (returns - steps.decision.short_value)
+    # Only many rewards to an episode drown each other, so one or two get no short horizon.
+    events = jnp.sum(steps.reward != jnp.median(steps.reward)) / jnp.maximum(steps.ended.sum(), 1)
+    weight *= jnp.interp(events, jnp.array(_FEW_TO_MANY), jnp.array([0, _SHORT_WEIGHT]))
+    short = weight * (returns - steps.decision.short_value)
     return targets._replace(
         advantages=standardised(targets.advantages) + short, short_returns=returns
     )
