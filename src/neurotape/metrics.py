@@ -60,3 +60,8 @@ METRICS = {
 def is_return(trial: dict[str, object]) -> bool:
     """Whether a trial's score is earned by acting, so that `SOLVED` means nothing for it."""
     return bool(trial.keys() & {"greedy", "random", "upright"})
+
+
+def shown(figure: float) -> str:
+    """To three decimals, unless they would hide it: rewards may be of any size."""
+    return f"{figure:.2e}" if 0 < abs(figure) < 5e-4 else f"{figure:.3f}"

@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from neurotape.cli.printing_programs import print_programs
-from neurotape.metrics import METRICS, SOLVED, is_return
+from neurotape.metrics import METRICS, SOLVED, is_return, shown
 
 _HEADINGS = {name: metric.heading for name, metric in METRICS.items() if metric.heading}
 
@@ -50,9 +50,9 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
         (
             [
                 trial["seed"],
-                f"{trial['score']:.3f}",
-                *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
-                *(f"{trial[name]:.3f}" if name != "lesson" else trial[name] for name in figures),
+                shown(trial["score"]),
+                *(shown(trial["tasks"][task]["score"]) for task in tasks),
+                *(shown(trial[name]) if name != "lesson" else trial[name] for name in figures),
                 trial["steps"],
                 f"{trial['seconds']:.1f}",
             ]
@@ -68,9 +68,9 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
             summary["metric"].capitalize(), **trials[0]
         )
     count = "" if is_return(trials[0]) else f"; {solved} of {len(trials)} trials above {SOLVED}"
-    error = f" ± {summary['standard_error']:.3f}" if "standard_error" in summary else ""
+    error = f" ± {shown(summary['standard_error'])}" if "standard_error" in summary else ""
     over = f" (standard error over {'trials' if len(trials) > 1 else 'episodes'})" * bool(error)
-    print(f"\n{what}: {summary['score']:.3f}{error}{over}{count}.")
+    print(f"\n{what}: {shown(summary['score'])}{error}{over}{count}.")
     if earlier := [t for t in trials if t.get("best_step", t["steps"]) < t["steps"]]:
         steps = ", ".join(f"{trial['best_step']:,}" for trial in earlier)
         print(
@@ -81,7 +81,7 @@ def _print_scores(summary: Mapping[str, Any]) -> None:
     if cut := sum(trial.get("cut_off", 0) for trial in trials):
         print(f"{cut:,} episodes did not end, and were cut off.")
     if outlasted := sum(trial.get("outlasted", 0) for trial in trials):
-        print(f"{outlasted:,} episodes outlasted the memory; to hold them whole, raise --rows.")
+        print(f"{outlasted:,} episodes outlasted the memory; to recall further back, raise --rows.")
     if skipped := sum(trial.get("skipped", 0) for trial in trials):
         print(f"{skipped:,} updates were skipped, because their gradients were not finite.")
     for trial in (trial for trial in trials if "failure" in trial):
@@ -99,7 +99,7 @@ def _print_contexts(summary: Mapping[str, Any]) -> None:
         print_table(*gait_table(summary))
     elif contexts := summary.get("contexts"):
         print()
-        print_table(["context", "score"], ([k, f"{v['score']:.3f}"] for k, v in contexts.items()))
+        print_table(["context", "score"], ([k, shown(v["score"])] for k, v in contexts.items()))
 
 
 def _print_folder(summary: Mapping[str, Any]) -> None:

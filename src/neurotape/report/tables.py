@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean, median
 from typing import Any
 
-from neurotape.metrics import METRICS, SOLVED, is_return
+from neurotape.metrics import METRICS, SOLVED, is_return, shown
 from neurotape.report.statistics import mean_interval, share_interval
 from neurotape.studies.results import Results, RunResults
 
@@ -61,13 +61,13 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     low, high = (share * len(values) for share in share_interval(count, len(values)))
     row |= {
         above: f"{count} of {len(values)}",
-        "mean": f"{fmean(values):.3f}",
+        "mean": shown(fmean(values)),
         "median steps": f"{median(run.values('steps')):,.0f}",
         "mean seconds": f"{fmean(run.values('seconds')):.1f}",
     }
     if len(values) > 1:
         row["95% CI, trials"] = f"{low:.0f} to {high:.0f}"
-        row["95% CI, mean"] = "{:.3f} to {:.3f}".format(*mean_interval(values))
+        row["95% CI, mean"] = " to ".join(map(shown, mean_interval(values)))
     if is_return(run.trials[0]) and results.threshold == SOLVED:
         row |= {above: "", "95% CI, trials": ""}
     if failures := run.values("failure"):
@@ -77,7 +77,7 @@ def _comparison_row(run: RunResults, results: Results, above: str) -> dict[str, 
     if errors := run.values("held_out_gait_error") or run.values("gait_error"):
         row["gait error"] = f"{fmean(errors):.2f}"
     if held_out := run.values("heldout_greedy"):
-        row["held-out greedy"] = f"{fmean(held_out):.3f}"
+        row["held-out greedy"] = shown(fmean(held_out))
     if lessons := run.values("lesson"):
         row["lesson"] = " to ".join(map(str, dict.fromkeys([min(lessons), max(lessons)])))
         if len(sizes := set(run.values("lesson_sizes"))) == 1:
@@ -107,10 +107,10 @@ def trial_table(run: RunResults) -> Table:
         [
             str(trial["seed"]),
             *(
-                f"{trial[name]:{'.3f' if isinstance(trial[name], float) else ','}}"
+                shown(trial[name]) if isinstance(trial[name], float) else f"{trial[name]:,}"
                 for name in figures
             ),
-            *(f"{trial['tasks'][task]['score']:.3f}" for task in tasks),
+            *(shown(trial["tasks"][task]["score"]) for task in tasks),
             f"{trial['steps']:,}",
             f"{trial['seconds']:.1f}",
         ]
@@ -130,5 +130,5 @@ def settings_table(runs: list[RunResults]) -> Table:
     names = dict.fromkeys(name for run in runs for name in run.settings)
     rows = [[name, *(_text(run.settings.get(name)) for run in runs)] for name in names]
     rows = [["task", *(run.task for run in runs)]] * (len(runs) > 1) + rows
-    shown = [row for row in rows if len(set(row[1:])) > 1 or (len(runs) == 1 and row[1])]
-    return ["setting", *(run.name for run in runs)], shown
+    listed = [row for row in rows if len(set(row[1:])) > 1 or (len(runs) == 1 and row[1])]
+    return ["setting", *(run.name for run in runs)], listed

@@ -38,6 +38,15 @@ def uniform_at(seed: Seed, counter: UInt32[Array, "*shape"]) -> Float[Array, "*s
     return (_bits(seed, counter) >> 8).astype(jnp.float32) / 2**24
 
 
+def hashed(parts: list[Array]) -> UInt32[Array, " count"]:
+    """One word for each entry of the parts' first axis, which is the same for equal entries."""
+    numbers = jnp.hstack(
+        [jnp.reshape(part, (len(part), -1)).astype(jnp.float32) for part in parts if part.size]
+    )
+    places = _mix(jnp.arange(1, numbers.shape[1] + 1, dtype=jnp.uint32))
+    return _mix(numbers.view(jnp.uint32) + places[None]).sum(axis=1)
+
+
 def ranks(values: Float[Array, " n"]) -> Int[Array, " n"]:
     """Of random values, a random permutation. On a CPU, sorting is far slower."""
     index = jnp.arange(len(values))

@@ -9,14 +9,12 @@ from jaxtyping import Array, Float, PyTree
 
 from neurotape.rl.actions import Actions, Scalar, masked
 from neurotape.rl.losses import clipped_ppo_loss, policy_gradient_loss
-from neurotape.rl.returns import discounted_returns, generalised_advantages
+from neurotape.rl.returns import generalised_advantages
 from neurotape.rl.settings import PpoSettings
-from neurotape.rl.trajectory import Decision, PolicyOutput, Step, TimeStep, Trajectory
+from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep, Trajectory
 
 PerStep = Float[Array, " time"]
 _VALUE_WEIGHT = 0.5
-_SHORT_DISCOUNT, _SHORT_WEIGHT = 0.5, 5.0
-_FEW_TO_MANY = (2.0, 10.0)  # rewards in an episode that are not the usual one
 
 
 class ActorCritic(Protocol):
@@ -34,7 +32,7 @@ class Targets(NamedTuple):
     advantages: PerStep
     values: PerStep  # λ-returns, for a critic
     returns: PerStep  # discounted to the trajectory's end, for MERLIN's return decoder
-    short_returns: Any = None  # standardised
+    short_returns: Any = None  # of `rl/short_horizon.py`
 
 
 class Losses(NamedTuple):
@@ -55,28 +53,6 @@ class Losses(NamedTuple):
             + (1.0 if settings.track_scale else _VALUE_WEIGHT) * self.value
             - bonus * bonuses
         )
-
-
-def with_short_horizon(targets: Targets, steps: Step, weight: Scalar) -> Targets:
-    """Adds to a batch's advantages those of the next few rewards, which are far less noisy.
-
-    They have no bootstrap, so no critic's error can bias them. The user's own horizon always has a
-    say, or the policy would settle on choices that pay only at once, and never try the others.
-    """
-    returns = standardised(
-        jax.vmap(discounted_returns)(steps.reward, _SHORT_DISCOUNT * ~steps.ended)
-    )
-    # Only many rewards to an episode drown each other, so one or two get no short horizon.
-    events = jnp.sum(steps.reward != jnp.median(steps.reward)) / jnp.maximum(steps.ended.sum(), 1)
-    weight *= jnp.interp(events, jnp.array(_FEW_TO_MANY), jnp.array([0, _SHORT_WEIGHT]))
-    short = weight * (returns - steps.decision.short_value)
-    return targets._replace(
-        advantages=standardised(targets.advantages) + short, short_returns=returns
-    )
-
-
-def standardised(values: Float[Array, "environments time"]) -> Float[Array, "environments time"]:
-    return jax.nn.standardize(values, axis=(0, 1), epsilon=1e-8)
 
 
 def targets_of(

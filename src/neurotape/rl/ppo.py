@@ -19,12 +19,11 @@ from neurotape.rl.objective import (
     Targets,
     explained_variance,
     losses_of,
-    standardised,
     targets_of,
-    with_short_horizon,
 )
 from neurotape.rl.returns import discounted_returns
 from neurotape.rl.settings import PpoSettings
+from neurotape.rl.short_horizon import standardised, with_short_horizon
 from neurotape.rl.trajectory import Trajectory
 
 _CHUNK_UPDATES = 40
