@@ -51,6 +51,11 @@ def test_an_object_trains_alike_in_workers_and_is_asked_for_again(corridor):
     assert neurotape.load(run.path, env=samples.Corridor).evaluate()["score"] == run.score
 
 
+def test_a_spare_core_changes_no_result(corridor):
+    run = train(lambda: samples.Corridor(3), workers=2)
+    assert run.spec.settings["overlap"] and arrays_of(run, 0) == arrays_of(corridor, 0)
+
+
 def test_scores_have_a_standard_error_and_a_random_return(corridor):
     longer = corridor.evaluate(samples.Corridor(12), episodes=256)
     assert longer["score"] > 11 and longer["random"] == pytest.approx(6, abs=0.7)

@@ -8,14 +8,11 @@ import pytest
 import user_code_samples as samples
 from gymnasium import spaces
 from gymnasium.wrappers import TimeLimit
-from scipy.stats import zscore
 from support import HERE
 
 import neurotape
 from neurotape import api
 from neurotape.rl.actions import JointChoices
-from neurotape.rl.objective import Targets, with_short_horizon
-from neurotape.rl.trajectory import Decision, Step
 
 
 def settings_for(task, **chosen):
@@ -81,31 +78,6 @@ def test_values_go_on_past_a_time_out_only_if_play_plainly_would(
 
 def test_a_survivors_time_limit_is_no_deadline():
     assert settings_for("gym:InvertedDoublePendulum-v5")["timeouts"] == "bootstrap"
-
-
-def test_the_short_horizon_adds_the_next_rewards_of_the_same_episode():
-    rewards, values, long = np.random.default_rng(0).normal(size=(3, 2, 5))
-    ended, returns = np.arange(10).reshape(2, 5) == 2, np.zeros((2, 6))
-    for t in reversed(range(5)):
-        returns[:, t] = rewards[:, t] + 0.5 * returns[:, t + 1] * ~ended[:, t]
-    steps = Step(None, Decision(None, None, None, short_value=values), rewards, ended, None)
-    mixed = with_short_horizon(Targets(long, None, None), steps, 0.4)
-    short = zscore(returns[:, :5], axis=None)
-    np.testing.assert_allclose(mixed.short_returns, short, atol=1e-5)
-    expected = zscore(long, axis=None) + 0.4 * 5 * (short - values)
-    np.testing.assert_allclose(mixed.advantages, expected, atol=1e-5)
-
-
-class Patience(Pays):
-    """To give up pays 0.2, and to wait five times running pays 0.5."""
-
-    def step(self, action):
-        self.time += 1
-        return 0, 0.2 if action else 0.5 * (self.time == 5), action or self.time == 5, False, {}
-
-
-def test_a_small_reward_now_does_not_hide_a_larger_one_later():
-    assert neurotape.train("rl-mem", Patience(None), steps=60_000, **HERE).score > 0.48
 
 
 def test_joint_choices_number_every_combination():

@@ -8,7 +8,7 @@ from neurotape.imitation import discriminator
 from neurotape.imitation.cloning import cloning_loss
 from neurotape.imitation.discriminator import Demonstrated, Discriminator
 from neurotape.imitation.policy import Policy
-from neurotape.imitation.settings import Settings
+from neurotape.imitation.settings import Settings, resolve
 from neurotape.nn.mlp import Mlp
 from neurotape.rl.actions import Gaussian
 
@@ -56,3 +56,8 @@ def test_cloning_maximises_the_likelihood_of_standardised_inputs():
     wanted = -norm.logpdf(actions, np.tanh(scaled @ first.T) @ last.T, 0.3).sum(axis=1).mean()
     assert cloning_loss(policy, batches[0], actions) == pytest.approx(wanted, rel=1e-4)
     np.testing.assert_allclose(policy.encoder.variance, batches.var(axis=(0, 1)), rtol=1e-5)
+
+
+def test_only_cloning_decays_its_weights():
+    found = [resolve(model, False, "default", {})["weight_decay"] for model in ("bc", "gail")]
+    assert found == [1, 0]

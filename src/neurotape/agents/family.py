@@ -41,7 +41,7 @@ _BUILT_IN: dict[str, TaskKind] = {
 }
 _ENVIRONMENT = EnvironmentKind()
 _ONLY_UNGATED = ("shortcuts", "products", "strength_scale", *names_of(ReadSettings))
-_ONLY_GATED = ("lengthening", *(name for name in names_of(GatedSettings) if name != "gated"))
+_ONLY_GATED = tuple(name for name in names_of(GatedSettings) if name != "gated")
 _MOST_BYTES = 16e9
 
 
@@ -138,8 +138,9 @@ def _check_size(learner: AgentLearner) -> None:
         12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
     )
     seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
-    if settings.gated and (rows := learner.agent_shape.span):  # only its scores are kept
-        per_step = 16 * settings.policy_heads * rows * min(settings.environments, 64)
+    if settings.gated and (rows := learner.agent_shape.span):  # of rows, only scores are kept
+        slots = sum(leaf.size for leaf in jax.tree.leaves(state._replace(core=None)))
+        per_step = (16 * settings.policy_heads * rows + 12 * slots) * min(settings.environments, 64)
     if (needed := (per_step + seen) * settings.window) > _MOST_BYTES:
         raise UserError(
             f"a window would need about {needed / 1e9:.0f} GB, past the limit of "

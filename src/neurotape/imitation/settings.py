@@ -79,7 +79,6 @@ class Settings(
     steps: Count = option(500_000, "Environment steps; for bc, updates.")
     discount: Discount = option(0.99, "γ.")
     batch: Batch = option(512, "Demonstrated steps in an update.")
-    weight_decay: NonNegative = option(1.0, "AdamW's.")
 
 
 _GYM = "A Gymnasium environment, as gym:ID or gym:module:ID"

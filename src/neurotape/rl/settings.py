@@ -44,6 +44,8 @@ def fitting_minibatches(values: Mapping[str, Any]) -> dict[str, int]:
 def check(values: Mapping[str, Any], chosen: Collection[str]) -> None:
     if "clip" in chosen and values["algo"] != "ppo":
         raise UserError("clip is PPO's; leave it out, or give --algo ppo")
+    if values.get("lengthening") and not values.get("gated"):
+        raise UserError("lengthening is part of the agents' gated architecture; leave it out")
     if values["environments"] % values.get("minibatches", 1):
         raise UserError(
             f"{values['environments']} environments do not split into {values['minibatches']} "
