@@ -138,8 +138,8 @@ def main() -> None:
     print(f"ours reaches {GOAL} in {seconds:.0f} s")
     for name, own_defaults in ("our defaults", False), ("the peer's defaults", True):
         print(f"{name}: {steps_a_second(make_peer(settings, own_defaults))}", flush=True)
-        best = best_return(make_peer(settings, own_defaults), PATIENCE * seconds)
-        print(f"{name}: the peer's best return is {best}", flush=True)
+    best = best_return(make_peer(settings, own_defaults=False), PATIENCE * seconds)
+    print(f"with our batches, the peer's best return is {best}")
 
 
 if __name__ == "__main__":
