@@ -59,5 +59,5 @@ def test_cloning_maximises_the_likelihood_of_standardised_inputs():
 
 
 def test_only_cloning_decays_its_weights():
-    found = [resolve(model, False, "default", {})["weight_decay"] for model in ("bc", "gail")]
-    assert found == [1, 0]
+    found = [Settings(**resolve(model, False, "default", {})) for model in ("bc", "gail")]
+    assert [settings.weight_decay for settings in found] == [1, 0]

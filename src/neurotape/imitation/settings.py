@@ -81,6 +81,7 @@ class Settings(
     batch: Batch = option(512, "Demonstrated steps in an update.")
 
 
+_PPO = [name for name in names_of(ppo.PpoSettings) if name != "weight_decay"]
 _GYM = "A Gymnasium environment, as gym:ID or gym:module:ID"
 MODELS = by_name(
     Model(
@@ -99,7 +100,7 @@ MODELS = by_name(
         f"{_GYM}; or a body: biped, planar-biped, or your mapping file.",
         Settings,
         names_of(DemonstrationSettings, ClipSettings, DiscriminatorSettings, "batch")
-        + names_of(PolicySettings, ppo.PpoSettings),
+        + names_of(PolicySettings, *_PPO),
         names_of(PolicySettings, "wrapper"),
         shares_updates=False,
     ),
@@ -108,7 +109,7 @@ MODELS = by_name(
         "A high-level controller that reuses a body's skills to reach waypoints.",
         f"{WAYPOINTS}.",
         Settings,
-        names_of(SteeringSettings, PolicySettings, ppo.PpoSettings),
+        names_of(SteeringSettings, PolicySettings, *_PPO),
         names_of(PolicySettings),
         shares_updates=False,
     ),
