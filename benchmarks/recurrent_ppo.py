@@ -111,8 +111,10 @@ def our_seconds_to_the_goal() -> float:
     """All of a call to `train`: planning, compiling and scoring too."""
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        run = neurotape.train("rl-mem", f"gym:{TASK}", stop_at=GOAL, out=f"{folder}/run")
-        print(f"ours scores {run.score:.2f} after {run.summary()['steps']:,.0f} steps")
+        run = neurotape.train(
+            "rl-mem", f"gym:{TASK}", stop_at=GOAL, quiet=True, out=f"{folder}/run"
+        )
+        print("ours scores {score:.2f} after {steps:,} steps".format(**run.summary()["trials"][0]))
     return time.perf_counter() - started
 
 

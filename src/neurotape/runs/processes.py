@@ -17,6 +17,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.util import Finalize
 from typing import Any
 
+import jax
 import loky
 
 from neurotape.blocks import CORES
@@ -47,9 +48,7 @@ class Processes(Executor):
 
     def __init__(self, cores: int = 1, *, devices: bool = False) -> None:
         counts = {CORES: str(cores), "JAX_NUM_CPU_DEVICES": str(cores if devices else 1)}
-        # Else JAX would queue every thread's work for its one device.
-        inline = {} if devices else {"JAX_CPU_ENABLE_ASYNC_DISPATCH": "false"}
-        self._variables = _TUNING | counts | inline
+        self._variables, self._devices = _TUNING | counts, devices
         self._lock = threading.Lock()
         self._latest: dict[loky.ProcessPoolExecutor, Future[Any]] = {}
         # Dask's and Gymnasium's workers are daemons, which may have no children lest those be
@@ -61,7 +60,7 @@ class Processes(Executor):
         with self._lock:
             free = next((pool for pool, job in self._latest.items() if _left_free(job)), None)
             process = free or loky.ProcessPoolExecutor(
-                1, initializer=_start, initargs=(os.getpid(),), env=self._variables
+                1, initializer=_start, initargs=(os.getpid(), self._devices), env=self._variables
             )
             self._latest.pop(process, None)  # for good, if it has died meanwhile
             with _ctrl_c_blocked():
@@ -99,10 +98,12 @@ def _left_free(job: Future[Any]) -> bool:
     return job.done() and not isinstance(job.exception(), BrokenExecutor)
 
 
-def _start(parent: int) -> None:
+def _start(parent: int, devices: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     atexit.register(close_learners)
+    # A queue for the one device would keep a learning thread from running beside an acting one.
+    jax.config.update("jax_cpu_enable_async_dispatch", devices)
     own_process()
     prepare_jax()
 
