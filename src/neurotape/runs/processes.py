@@ -26,7 +26,7 @@ from neurotape.runs.learners import close_learners
 
 _CLOSING_SECONDS = 5  # for a slice to end, and for its environments to close
 _BEFORE_QUEUES_CLOSE = 20  # a priority among multiprocessing's exit handlers
-# Nothing here may change the arithmetic, or results would differ from the calling process's.
+# No compiler flag may be set here, or results would differ from those of the calling process.
 _TUNING = {
     "PJRT_NPROC": "1",  # XLA's thread pool costs more than it gains on arrays this small
     # glibc would hand each update's large arrays back, and fault their pages in again.
@@ -102,17 +102,10 @@ def _start(parent: int, devices: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     atexit.register(close_learners)
-    if not devices:
-        _run_code_on_its_callers_thread()
+    # A queue for the one device would keep a learning thread from running beside an acting one.
+    jax.config.update("jax_cpu_enable_async_dispatch", devices)
     own_process()
     prepare_jax()
-
-
-def _run_code_on_its_callers_thread() -> None:
-    """Else learning and acting would queue for XLA's one thread. No arithmetic changes."""
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
-    in_order = "--xla_cpu_enable_concurrency_optimized_scheduler=false"
-    os.environ["XLA_FLAGS"] = f"{in_order} {os.environ.get('XLA_FLAGS', '')}"
 
 
 def _work(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
