@@ -4,11 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from neurotape.runs.compilation import own_process, prepare_jax
+
 # Set in the environment, so that worker processes obey them too.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
-os.environ["PJRT_NPROC"] = "1"  # as the command line sets it
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # several processes share any GPU
+own_process()  # before any test module starts JAX
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
@@ -18,9 +20,6 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def _prepared_as_for_a_run():
-    from neurotape.runs.compilation import own_process, prepare_jax
-
-    own_process()
     prepare_jax()
 
 

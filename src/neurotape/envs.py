@@ -64,12 +64,18 @@ class FirstPersonEnv(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(
-        self, task: str, size: str = "small", view: int = 32, render_mode: str | None = None
+        self,
+        task: str,
+        size: str = "small",
+        view: int = 32,
+        render_mode: str | None = None,
+        patterned: bool = False,
     ) -> None:
         if task not in TASKS:
             raise unknown("task", task, TASKS)
-        options.check(Settings, {"size": size, "view": view})
-        self.world, self.render_mode = TASKS[task](size == "paper", view), render_mode
+        options.check(Settings, {"size": size, "view": view, "patterned": patterned})
+        self.world = TASKS[task](size == "paper", view, patterned=patterned)
+        self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": 15 if self.world.paper else 4}
         image = gymnasium.spaces.Box(0, 255, (view, view, 3), np.uint8)
         velocity = gymnasium.spaces.Box(-1, 1, (3,), np.float32)

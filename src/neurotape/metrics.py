@@ -47,6 +47,7 @@ METRICS = {
     "skipped": Metric("updates skipped"),
     "success": Metric("share entirely right", curve=True, final=False, progress="success"),
     "return": Metric("episode return in training", curve=True, final=False, progress="return"),
+    "step_reward": Metric("reward a step", curve=True, final=False, progress="reward a step"),
     "episode_length": Metric("episode length", curve=True, final=False),
     "kl": Metric("approximate KL", curve=True, final=False),
     "clip_fraction": Metric("clip fraction", curve=True, final=False),

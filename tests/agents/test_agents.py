@@ -25,7 +25,7 @@ def make(model, preset="default", **chosen):
     memory |= {"cell": "equinox.nn:GRUCell"} if model == "rl-cell" else {}
     cell = eqx.nn.GRUCell if model == "rl-cell" else None
     if preset == "gated":
-        preset, chosen = "default", {"gated": True}
+        preset, chosen = "default", chosen | {"gated": True, "vision": "patches"}
     settings = Settings(**family.resolve(model, "memory-game", preset, TINY | memory | chosen))
     return jax.jit(lambda: make_agent(model, GAME.spaces, settings, KEY, cell))(), settings
 
@@ -58,7 +58,12 @@ def size(tree):
 
 @pytest.mark.parametrize(
     ("model", "preset"),
-    [*((model, "default") for model in MODELS), ("merlin", "paper"), ("rl-mem", "gated")],
+    [
+        *((model, "default") for model in MODELS),
+        ("merlin", "paper"),
+        ("rl-mem", "gated"),
+        ("merlin", "gated"),
+    ],
 )
 def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, preset):
     agent, settings = make(model, preset)
@@ -77,7 +82,15 @@ def test_the_first_replay_has_ratio_one_and_nothing_outlives_an_episode(model, p
 
 
 @pytest.mark.parametrize(
-    "chosen", [{}, {"own_critic": False, "store_mean": False}, {"gradient_stop": False}], ids=str
+    "chosen",
+    [
+        {},
+        {"own_critic": False, "store_mean": False},
+        {"gradient_stop": False},
+        {"preset": "gated"},
+        {"preset": "gated", "gradient_stop": False},
+    ],
+    ids=str,
 )
 def test_no_policy_gradient_reaches_the_predictor_nor_the_reverse(chosen):
     agent, settings = make("merlin", **chosen)
@@ -91,7 +104,13 @@ def test_no_policy_gradient_reaches_the_predictor_nor_the_reverse(chosen):
 
     both = jax.jit(jax.jacrev(objectives))(agent)
     of_policy, of_predictor = (jax.tree.map(lambda leaf, n=n: leaf[n], both) for n in range(2))
-    assert size(of_policy.policy.reader) > 0 and size(of_predictor.predictor.reader) > 0
+    policy, predictor = of_policy.policy, of_predictor.predictor
+    readers = (
+        (policy.core.heads, predictor.heads)
+        if settings.gated
+        else (policy.reader, predictor.reader)
+    )
+    assert min(map(size, readers)) > 0
     assert (size((of_policy.encoder, of_policy.predictor)) == 0) == settings.gradient_stop
     assert size(of_predictor.policy) == size(both.encoder.signers) == 0
 
@@ -137,6 +156,14 @@ def test_the_lesions():
     assert size(plain.predictor.decoder) == 0
     assert size(plain.encoder) == size(other.encoder) > 0
     assert size(plain.predictor.baseline) != size(other.predictor.baseline)
+
+
+def test_the_lesions_of_gated_merlin():
+    agent, settings = make("merlin", "gated", memory=False, reconstruction=False, return_weight=0.0)
+    assert agent.policy.core.heads.rows == agent.predictor.heads.rows == 1
+    window = second_window(agent)
+    found = jax.jit(jax.grad(lambda own: predicted(own, window, settings)))(agent).predictor
+    assert size((found.decoder, found.returns)) == 0 < size(found.prior)
 
 
 def test_the_divergence_is_that_of_two_normals():

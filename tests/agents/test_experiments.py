@@ -96,11 +96,11 @@ def test_a_jax_environment_and_a_stock_cell_learn_and_resume_bit_for_bit(monkeyp
     assert whole.score > 2.7 and whole.summary()["random"] == pytest.approx(1.5, abs=0.4)
     with pytest.raises(UserError, match="trained with the cell"):
         neurotape.load(part.path, cell=eqx.nn.LSTMCell).player()
-    early = jax.tree.leaves(part.agent.core)
+    early = jax.tree.leaves(part.agent.policy.core)
     extended = neurotape.resume(part.path, steps=5 * CHUNK, **HERE)
     assert arrays_of(extended, 0) == arrays_of(whole, 0) and extended.score == whole.score
     assert all(
-        np.any(a != b) for a, b in zip(early, jax.tree.leaves(whole.agent.core), strict=True)
+        np.any(a != b) for a, b in zip(early, jax.tree.leaves(whole.agent.policy.core), strict=True)
     )
     assert [row["step"] // CHUNK for row in extended.folder.trial(0).metrics()] == [1, 2, 3, 4, 5]
 

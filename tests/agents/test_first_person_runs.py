@@ -26,6 +26,7 @@ def test_merlin_learns_to_follow_a_mark_and_is_scored_drawn_and_played(command):
     assert scored["oracle"] == 40 and 14 < scored["memoryless"] < 19
     page = Path(command("report", "run")[1].strip()).read_text()
     assert "image/gif" in page and "Saliency" in page
+    assert page.count("image/png") >= 160 and 'alt="Frame 160"' in page
     player, earned = neurotape.load("run").player(), [0.0]
     environment = gymnasium.make("neurotape.envs:neurotape/visuomotor-v0")
     observation = environment.reset(seed=0)[0]
@@ -55,6 +56,20 @@ def test_settings_follow_the_size_and_the_view_and_keep_to_their_tasks():
         family.resolve("merlin", "memory-game", "default", {"view": 64})
     with pytest.raises(UserError, match="needs RGB"):
         family.plan("merlin", "memory-game", "default", [0], {"signature_of": "hues"})
+
+
+@pytest.mark.parametrize(("model", "window"), [("merlin", 20), ("rl-mem", 360)])
+def test_a_gated_agent_has_no_hand_made_perception_and_one_setting(model, window):
+    def settings(task):
+        return family.plan(model, task, "default", [0], {"gated": True})[0].settings
+
+    found = settings("water-mazes")
+    assert (found["signature"], found["chroma"], found["vision"]) == (0, False, "patches")
+    assert (found["window"], found["rows"]) == (window, 360)
+    differing = {
+        name for task in TASKS for name, value in settings(task).items() if value != found[name]
+    }
+    assert differing <= {"steps", "rows", "window", "minibatches"}
 
 
 def test_a_signature_of_hues_is_their_harmonics_wherever_they_lie():

@@ -11,6 +11,7 @@ from support import HERE
 import neurotape
 from neurotape import UserError
 from neurotape.agents import family
+from neurotape.runs.logs import headline
 
 SMALL = {
     "steps": 4000,
@@ -77,7 +78,9 @@ def test_scoring_cuts_off_endless_episodes_and_closes_the_environments(monkeypat
     monkeypatch.setattr("neurotape.rl.rollout.LONGEST_EPISODE", 50)
     monkeypatch.setattr(mocks.Guess, "open", set())
     monkeypatch.setattr(mocks.Guess, "most_open", 0)
-    run = neurotape.train("rl-lstm", mocks.task(mocks.Walk, None), **SMALL)
+    rows = []
+    run = neurotape.train("rl-lstm", mocks.task(mocks.Walk, None), callback=rows.append, **SMALL)
+    assert headline(rows) == ", reward a step 1"
     (trial,) = run.summary()["trials"]
     assert (trial["score"], trial["episodes"], trial["cut_off"]) == (50, 16, 16)
     assert mocks.Guess.most_open == 16 and not mocks.Guess.open

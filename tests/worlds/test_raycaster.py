@@ -89,3 +89,16 @@ def test_sprites_are_in_perspective_and_hidden_by_walls_and_nearer_sprites():
     assert not np.any(view(room.at[0, 2, 1].set(True), [2.5, 1.5]) == red)
     assert not np.any(view(room, [2.5, 1.5], [1.5, 1.5])[32:] == red)
     assert not np.any(view(room, [0.1, 1.5]) == red)
+
+
+def test_in_patterns_a_hue_is_a_slant_of_the_same_two_greys():
+    def sprite(hue):
+        sprites = Sprites.of(jnp.array([[1.0, 1.5]]), 0.25, colour(hue), BLOCK)
+        scene = Scene(open_room(CELLS), grey_decor(), sprites)
+        return rgb_of(render(scene, Body.standing([0.5, 1.5], 0.0), 64, True))[30:60, 17:47]
+
+    red, green, cyan = map(sprite, (0.0, 1 / 3, 0.5))
+    for pixels in red, green, cyan:
+        assert set(map(tuple, pixels.reshape(-1, 3).tolist())) == {(0, 0, 0), (255, 255, 255)}
+        assert pixels.mean() == pytest.approx(128, abs=12)
+    assert (red == red[:1]).all() and (cyan == cyan[:, :1]).all() and (green != red).mean() > 0.3

@@ -42,7 +42,7 @@ def decide(
     normal = temperature * jax.scipy.special.ndtri(uniform[: agent.noise_size])
     encoded = agent.encoder(timestep)
     state, activations = agent.core_step(state, encoded, timestep.first, normal)
-    policy, value, short_value = agent.heads(activations)
+    policy, value, short_value, _ = agent.heads(activations)
     policy = masked(policy, timestep.observation.allowed)
     action = agent.actions.sample(policy, uniform[agent.noise_size :], jnp.asarray(temperature))
     at_random = agent.actions.random(uniform[agent.noise_size :], timestep.observation.allowed)

@@ -14,7 +14,7 @@ from neurotape.nn.mlp import Vector
 from neurotape.nn.trees import marked
 from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Actions, Scalar
-from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
+from neurotape.rl.trajectory import Decision, PolicyOutput, Step, TimeStep
 
 
 class Agent(eqx.Module):
@@ -64,7 +64,7 @@ class Agent(eqx.Module):
             )
             return agent.commit(state, activations, action)[0], needed(activations)
 
-        _, code, feedback, _ = jax.vmap(self.encoder)(timesteps)
+        _, code, feedback, *_ = jax.vmap(self.encoder)(timesteps)
         actions = jax.vmap(self.actions.encode)(decisions.action)
         constants = (timesteps.first, decisions.noise, actions, decisions.signature, feedback)
         return unroll(step, self, start, constants, code)
@@ -76,9 +76,7 @@ class Agent(eqx.Module):
         )
         return jax.vmap(self.heads)(activations)
 
-    def prediction_loss(
-        self, start: Any, timesteps: TimeStep, decisions: Decision, returns: Vector
-    ) -> Scalar:
+    def prediction_loss(self, start: Any, steps: Step, returns: Vector) -> Scalar:
         """The mean over a window, for an agent with a predictor."""
         return jnp.zeros(())
 

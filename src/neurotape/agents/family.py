@@ -14,6 +14,7 @@ from neurotape import user_code
 from neurotape.agents.agent import Agent
 from neurotape.agents.baselines import Baseline
 from neurotape.agents.gated import GatedAgent
+from neurotape.agents.gated_merlin import GatedMerlin
 from neurotape.agents.learner import AgentLearner
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.networks import make_gru, make_lstm
@@ -42,6 +43,7 @@ _BUILT_IN: dict[str, TaskKind] = {
 _ENVIRONMENT = EnvironmentKind()
 _ONLY_UNGATED = ("shortcuts", "products", "strength_scale", *names_of(ReadSettings))
 _ONLY_GATED = tuple(name for name in names_of(GatedSettings) if name != "gated")
+_GATED_MERLIN = {"retroactive": False, "store_mean": True, "own_critic": True}
 _MOST_BYTES = 16e9
 
 
@@ -63,7 +65,7 @@ def refuse_others(kind: TaskKind, chosen: Mapping[str, Any]) -> None:
 def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Values:
     kind = kind_of(task)
     refuse_others(kind, chosen)
-    ungated = _ONLY_UNGATED + ("layers",) * (model == "rl-mem")
+    ungated = _ONLY_UNGATED + ("layers",) * (model in ("rl-mem", "merlin"))
     values = MODELS[model].resolve(
         preset,
         chosen,
@@ -79,6 +81,11 @@ def resolve(model: str, task: str, preset: str, chosen: Mapping[str, Any]) -> Va
         )
     if model in ("rl-gru", "rl-cell") and not values["gated"]:
         raise UserError(f"{model} has only the gated architecture; leave out --no-gated")
+    if values["vision"] == "patches" and (values["chroma"] or not values.get("gated")):
+        raise UserError("patches need --gated and --no-chroma; give those, or --vision dense")
+    for name, value in _GATED_MERLIN.items():
+        if values.get("gated") and chosen.get(name, value) != value:
+            raise UserError(f"to change {name}, give --no-gated")
     idle = ungated if values.get("gated") else _ONLY_GATED
     for name in [name for name in idle if chosen.get(name) not in (None, getattr(Settings, name))]:
         raise UserError(
@@ -109,7 +116,7 @@ def plan(
     weights = sum(leaf.size for leaf in jax.tree.leaves(learner.agent_shape))
     rows = (
         f" a memory of the last {values['rows']:,} steps;"
-        if model == "rl-mem" and values["gated"]
+        if values.get("gated") and learner.agent_shape.span
         else ""
     )
     return (
@@ -139,7 +146,10 @@ def _check_size(learner: AgentLearner) -> None:
     )
     seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
     if settings.gated and (rows := learner.agent_shape.span):  # of rows, only scores are kept
-        slots = sum(leaf.size for leaf in jax.tree.leaves(state._replace(core=None)))
+        slots = sum(
+            leaf.size
+            for leaf in jax.tree.leaves(getattr(state, "policy", state)._replace(core=None))
+        )
         per_step = (16 * settings.policy_heads * rows + 12 * slots) * min(settings.environments, 64)
     if (needed := (per_step + seen) * settings.window) > _MOST_BYTES:
         raise UserError(
@@ -152,7 +162,7 @@ def make_agent(
     model: str, spaces: Spaces, settings: Settings, key: PRNGKeyArray, cell: Any = None
 ) -> Agent:
     if model == "merlin":
-        return Merlin(spaces, settings, key)
+        return (GatedMerlin if settings.gated else Merlin)(spaces, settings, key)
     if not settings.gated:
         return Baseline(model, spaces, settings, key)
     cells: dict[str, Any] = {

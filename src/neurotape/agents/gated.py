@@ -4,76 +4,47 @@ Its parts take any number of one environment's steps: all of a trajectory, or on
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple, final
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from neurotape.agents.agent import Agent
+from neurotape.agents.parallel_core import Episode, ParallelCore, Present
 from neurotape.agents.pointing import Ordinal, Pointer
 from neurotape.agents.senses import Encoder, Encoding
 from neurotape.agents.settings import Settings
 from neurotape.agents.slots import ActionSlots, Firsts, Slots, SymbolSlots, symbols_among
 from neurotape.memory import parallel
-from neurotape.nn.mlp import Steps, Vector, linear, through
-from neurotape.nn.traces import Traces
+from neurotape.nn.mlp import Steps, Vector, linear, normed, through
 from neurotape.nn.trees import where
 from neurotape.nn.unroll import unroll
-from neurotape.rl.actions import Choices
+from neurotape.rl.actions import Actions, Choices
 from neurotape.rl.spaces import Spaces
 from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
-_FEEDBACK_GAIN, _CLOCK_GAIN, _AGE_GAIN = 3.0, 0.3, 8.0
-# Of the clock in a query, the present in a row, and the reads. Without it, noise from the traces
-# swamps the search for the right row.
-_EMPHASIS = 3.0
+_FEEDBACK_GAIN, _CLOCK_GAIN = 3.0, 0.3
+_REDRAWING = 25.0  # the weight of a view's mean squared error
 
 
-def _normed(x: Steps) -> Steps:
-    return x * jax.lax.rsqrt(jnp.mean(x * x, axis=1, keepdims=True) + 1e-5)
+def embedded(embedder: eqx.nn.Linear, encoded: Encoding, feedback: Steps, first: Firsts) -> Steps:
+    likeness = jax.lax.stop_gradient(encoded.likeness)  # only what the heads find shapes it
+    seen = encoded.signature, likeness, encoded.code, _FEEDBACK_GAIN * feedback, first[:, None]
+    return normed(jax.nn.silu(through(embedder, *seen)))
 
 
-@final
-class ParallelCore(eqx.Module):
-    """Traces of the past are written to a row at every step, and ask the questions."""
+def gated(mixed: Steps) -> Steps:
+    features, gate = jnp.split(mixed, 2, axis=1)
+    return normed(features * jax.nn.silu(gate))
 
-    traces: Traces
-    writer: eqx.nn.Linear
-    asker: eqx.nn.Linear
-    ages: Float[Array, "heads rows"]
-    size: int = eqx.field(static=True)
 
-    def __init__(self, settings: Settings, key: PRNGKeyArray) -> None:
-        keys, units, heads = jax.random.split(key, 3), settings.units, settings.policy_heads
-        self.traces, self.ages = Traces(units, key=keys[0]), jnp.zeros((heads, settings.rows))
-        self.writer = linear(2 * units, settings.width, key=keys[1])
-        questions = heads * (settings.width + parallel.CLOCK)
-        self.asker = linear(2 * units + parallel.CLOCK, questions, 0.3, key=keys[2])
-        self.size = 2 * units + heads * settings.width
-
-    def initial_state(self) -> Any:
-        rows = jnp.zeros((self.ages.shape[1] - 1, len(self.writer.weight)))
-        return self.traces.initial_state(), rows
-
-    def __call__(
-        self, state: Any, xs: Steps, first: Firsts, times: Int[Array, " time"]
-    ) -> tuple[Any, Steps]:
-        past, (sums, peaks) = self.traces(state[0], xs, first)
-        heads, rows = self.ages.shape
-        queries = through(self.asker, xs, sums, _EMPHASIS * parallel.clock(times))
-        # Heads start with weights from even to 1/age, which favours no scale of time.
-        recency = np.linspace(0, 1, heads)[:, None] * np.log1p(np.arange(rows))
-        matrix, reads = parallel.write_and_read(
-            state[1],
-            through(self.writer, xs, sums / _EMPHASIS),
-            queries.reshape(len(xs), heads, -1),
-            _AGE_GAIN * self.ages - recency,
-            times,
-        )
-        return (past, matrix), jnp.hstack([sums, peaks, _EMPHASIS * reads])
+def one_step(over: Callable[..., Any], state: Any, *inputs: Any) -> tuple[Any, Any]:
+    """Of a function over time, which gives a state and outputs."""
+    state, outputs, *_ = over(state, *jax.tree.map(lambda x: jnp.asarray(x)[None], inputs))
+    return state, jax.tree.map(lambda x: x[0], outputs)
 
 
 @final
@@ -88,15 +59,15 @@ class RecurrentCore(eqx.Module):
     def initial_state(self) -> Any:
         return self.cell.initial_state()
 
-    def __call__(self, state: Any, xs: Steps, first: Firsts, times: Any) -> tuple[Any, Steps]:
+    def __call__(self, state: Any, xs: Steps, present: Present) -> tuple[Any, Steps]:
         """The state is that after a single step; a longer replay needs none."""
 
         def step(cell: Any, state: Any, inputs: Any) -> Any:
             return cell(where(inputs[0], cell.initial_state(), state), inputs[1])
 
         if len(xs) > 1:
-            return None, unroll(step, self.cell, state, first, xs)
-        state, output = step(self.cell, state, (first[0], xs[0]))
+            return None, unroll(step, self.cell, state, present.first, xs)
+        state, output = step(self.cell, state, (present.first[0], xs[0]))
         return state, output[None]
 
 
@@ -104,14 +75,13 @@ class GatedState(NamedTuple):
     core: Any
     action_slots: Slots | None
     symbol_slots: Slots | None
-    time: Int[Array, ""]  # since the episode began
+    episode: Episode
 
 
 @final
-class GatedAgent(Agent):
+class GatedPolicy(eqx.Module):
     """An embedding, a core, and a gated layer that relates what is seen to what is recalled."""
 
-    encoder: Encoder
     embedder: eqx.nn.Linear
     core: ParallelCore | RecurrentCore
     symbol_slots: SymbolSlots | None
@@ -122,19 +92,19 @@ class GatedAgent(Agent):
     action_slots: ActionSlots | None
     ordinal: Ordinal | None
     pointer: Pointer | None
-    noise_size: int = eqx.field(static=True)
+    actions: Actions = eqx.field(static=True)
+    cells: int = eqx.field(static=True)
 
     def __init__(
-        self, make_cell: Any, spaces: Spaces, settings: Settings, key: PRNGKeyArray
+        self,
+        core: ParallelCore | RecurrentCore,
+        inputs: int,
+        encoder: Encoder,
+        settings: Settings,
+        keys: PRNGKeyArray,
     ) -> None:
-        """With no `make_cell`, its core is the parallel memory."""
-        keys, units, hidden = jax.random.split(key, 11), settings.units, settings.head_units
-        self.encoder, self.noise_size = Encoder(spaces, settings, keys[0]), 0
-        self.core = (
-            RecurrentCore(make_cell(units, units, key=keys[2]), units)
-            if make_cell
-            else ParallelCore(settings, keys[2])
-        )
+        units, hidden, spaces = settings.units, settings.head_units, encoder.spaces
+        self.core, self.actions, self.cells = core, spaces.actions, encoder.cells
         self.symbol_slots = self.action_slots = self.ordinal = self.pointer = None
         if settings.symbol_slots and symbols_among(spaces.categories):
             self.symbol_slots = SymbolSlots(
@@ -148,8 +118,8 @@ class GatedAgent(Agent):
             if ordered:
                 self.ordinal = Ordinal(actions, hidden, keys[9])
             if settings.pointer and spaces.items and actions.width == math.prod(actions.sizes):
-                self.pointer = Pointer(self.encoder.spaces, hidden, keys[10])
-        seen = self.encoder.size + 1 + (self.pointer.size if self.pointer else 0)
+                self.pointer = Pointer(spaces, hidden, keys[10])
+        seen = inputs + 1 + (self.pointer.size if self.pointer else 0)
         recalled = self.core.size + (self.symbol_slots.size if self.symbol_slots else 0)
         self.embedder = linear(seen, units, 2.0, key=keys[1])
         self.mixer = linear(units + recalled + parallel.CLOCK, 2 * hidden, key=keys[3])
@@ -157,36 +127,33 @@ class GatedAgent(Agent):
         self.actor = linear(hidden, actions.parameters, 0.01, key=keys[5])
         self.critic = linear(hidden, 2, 0.1, key=keys[6])
 
-    @property
-    def span(self) -> int | None:
-        return self.core.ages.shape[1] if isinstance(self.core, ParallelCore) else None
-
     def initial_state(self) -> GatedState:
         slots = [part and part.initial_state() for part in (self.action_slots, self.symbol_slots)]
-        return GatedState(self.core.initial_state(), slots[0], slots[1], jnp.zeros((), int))
+        return GatedState(
+            self.core.initial_state(), slots[0], slots[1], Episode.unbegun(self.cells)
+        )
 
-    def _over(
+    def __call__(
         self, state: Any, encoded: Encoding, first: Firsts
-    ) -> tuple[GatedState, PolicyOutput]:
-        signature, code, feedback, observation = encoded
-        (core, action_slots, symbol_slots, time), steps = state, jnp.arange(len(first))
-        times = steps - jax.lax.cummax(jnp.where(first, steps, -1 - time))
+    ) -> tuple[GatedState, PolicyOutput, Steps]:
+        """The last state, and each step's output and embedding."""
+        core, action_slots, symbol_slots, episode = state
+        present = Present.after(episode, encoded, first)
+        feedback, observation = encoded.feedback, encoded.observation
         taken = feedback[:, : self.actions.width]
         if self.pointer:
             items = jax.vmap(self.pointer.items)(observation)
             feedback = jnp.hstack([feedback, jnp.sum(taken[..., None] * items, axis=1)])
-        xs = through(self.embedder, signature, code, _FEEDBACK_GAIN * feedback, first[:, None])
-        xs = _normed(jax.nn.silu(xs))
+        xs = embedded(self.embedder, encoded, feedback, first)
 
-        core, recalled = self.core(core, xs, first, times)
+        core, recalled = self.core(core, xs, present)
         seen = jnp.hstack([xs, recalled[:, : xs.shape[1]]])
         if self.symbol_slots:
             symbol_slots, reads = self.symbol_slots(symbol_slots, xs, observation.categories, first)
             recalled = jnp.hstack([recalled, reads])
 
-        mixed = through(self.mixer, xs, recalled, _CLOCK_GAIN * parallel.clock(times))
-        features, gate = jnp.split(mixed, 2, axis=1)
-        features = _normed(features * jax.nn.silu(gate))
+        clock = _CLOCK_GAIN * parallel.clock(present.episode.time)
+        features = gated(through(self.mixer, xs, recalled, clock))
         features += jax.nn.silu(through(self.refiner, features))
 
         policy = through(self.actor, features)
@@ -198,15 +165,46 @@ class GatedAgent(Agent):
         if self.pointer:
             policy += self.pointer(features, items)
         output = PolicyOutput(policy, *through(self.critic, features).T)
-        return GatedState(core, action_slots, symbol_slots, times[-1]), output
+        episode = jax.tree.map(lambda values: values[-1], present.episode)
+        return GatedState(core, action_slots, symbol_slots, episode), output, xs
+
+
+@final
+class GatedAgent(Agent):
+    """Reward trains all of it. Where it sees cells, its embedding also learns to redraw them."""
+
+    encoder: Encoder
+    policy: GatedPolicy
+    decoder: eqx.nn.Linear | None
+    noise_size: int = eqx.field(static=True)
+
+    def __init__(
+        self, make_cell: Any, spaces: Spaces, settings: Settings, key: PRNGKeyArray
+    ) -> None:
+        """With no `make_cell`, its core is the parallel memory."""
+        keys, units = jax.random.split(key, 11), settings.units
+        self.encoder = encoder = Encoder(spaces, settings, keys[0])
+        core = (
+            RecurrentCore(make_cell(units, units, key=keys[2]), units)
+            if make_cell
+            else ParallelCore(encoder.cells, settings, writes=True, key=keys[2])
+        )
+        self.policy, self.noise_size = GatedPolicy(core, encoder.size, encoder, settings, keys), 0
+        drawn = sum(map(math.prod, encoder.fields))
+        self.decoder = linear(units, drawn, 0.1, key=jax.random.fold_in(key, 11)) if drawn else None
+
+    @property
+    def span(self) -> int | None:
+        core = self.policy.core
+        return core.heads.rows if isinstance(core, ParallelCore) else None
+
+    def initial_state(self) -> GatedState:
+        return self.policy.initial_state()
 
     def core_step(
         self, state: GatedState, encoded: Encoding, first: Bool[Array, ""], noise: Vector
     ) -> tuple[GatedState, PolicyOutput]:
-        state, output = self._over(
-            state, *jax.tree.map(lambda x: jnp.asarray(x)[None], (encoded, first))
-        )
-        return state, jax.tree.map(lambda x: x[0], output)
+        return one_step(self.policy, state, encoded, first)
 
     def heads(self, activations: PolicyOutput) -> PolicyOutput:
         return activations
@@ -214,4 +212,10 @@ class GatedAgent(Agent):
     def policy_outputs(
         self, start: GatedState, timesteps: TimeStep, decisions: Decision
     ) -> PolicyOutput:
-        return self._over(start, jax.vmap(self.encoder)(timesteps), timesteps.first)[1]
+        encoded = jax.vmap(self.encoder)(timesteps)
+        _, output, xs = self.policy(start, encoded, timesteps.first)
+        if not self.decoder:
+            return output
+        seen = jnp.hstack([jax.lax.collapse(field, 1) for field in encoded.fields])
+        errors = jnp.mean((through(self.decoder, xs) - seen) ** 2, axis=1)
+        return output._replace(error=_REDRAWING * errors)

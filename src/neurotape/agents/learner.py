@@ -71,6 +71,7 @@ class AgentLearner:
         tally, goal = Tally.of(state.earned, state.episode_lengths), self.settings.stop_at
         actor: Agent = training.agent
         learned: Callable[[], Any] = partial(tuple, (training, {}))
+        rewards = []  # an endless task has no return to show
         with blocks.spare_core() as start:
             for number in self.trainer.chunk_from(int(training.windows)):
                 for_acting, for_learning = scoring.seeds_of(state.entropy, number)
@@ -80,8 +81,10 @@ class AgentLearner:
                 learned = start(rest)
                 actor = (halfway if self.settings.overlap else learned()[0]).agent
                 tally.add(trajectories.steps)
+                rewards.append(np.asarray(trajectories.steps.reward).mean())
             training, metrics = learned()
         row = tally.metrics | self.trainer.row(training, [metrics])
+        row["step_reward"] = np.mean(rewards)
         row["done"] |= goal is not None and row.get("return", -np.inf) > goal
         return State(training, rollout, state.entropy, tally.earned, tally.lengths), row
 

@@ -21,7 +21,7 @@ from neurotape.nn.trees import marked, where
 from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Parameters, Scalar
 from neurotape.rl.spaces import Spaces
-from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
+from neurotape.rl.trajectory import Decision, PolicyOutput, Step, TimeStep
 
 
 class Recall(NamedTuple):
@@ -191,9 +191,9 @@ class Merlin(Agent):
         policies, values = jax.vmap(self.policy)(features)
         return PolicyOutput(policies, decisions.value if values is None else values)
 
-    def prediction_loss(
-        self, start: MerlinState, timesteps: TimeStep, decisions: Decision, returns: Vector
-    ) -> Scalar:
+    def prediction_loss(self, start: MerlinState, steps: Step, returns: Vector) -> Scalar:
+        timesteps, decisions = steps.timestep, steps.decision
+
         def needed(belief: Belief) -> Belief:
             features = jax.lax.stop_gradient(belief.features)
             return belief._replace(features=features, read_weights=None)

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
-from jaxtyping import PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from neurotape.agents.patches import LIKENESS, Field, PatchEncoder, cells_of, patches_of
 from neurotape.agents.settings import Settings
 from neurotape.agents.signature import Signer, hues
 from neurotape.agents.statistics import RunningStatistics
-from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_chroma
+from neurotape.agents.vision import Image, ImageDecoder, ImageEncoder, resized, with_chroma
 from neurotape.errors import UserError
 from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl import noise
@@ -34,11 +36,30 @@ def _plain(observation: Observation, spaces: Spaces) -> Vector:
     return joined(observation.reals, Choices(spaces.categories).encode(observation.categories))
 
 
+def _fields(spaces: Spaces, images: list[Image], seen: Observation) -> tuple[Field, ...]:
+    return (*map(patches_of, images), *(cells_of(grid, seen) for grid in spaces.grids))
+
+
+def _outside_grids(spaces: Spaces, views: int) -> Int[np.ndarray, " inputs"]:
+    """Among the plain inputs, where each real has so many views."""
+    reals, categories = np.ones(spaces.reals, bool), np.ones(len(spaces.categories), bool)
+    for grid in spaces.grids:
+        reals.reshape(views, -1)[:, grid.reals] = categories[grid.categories] = False
+    return np.flatnonzero(np.append(reals, np.repeat(categories, np.array(spaces.categories, int))))
+
+
 class Encoding(NamedTuple):
     signature: Vector  # of each image
     code: Vector  # of each image, and of the rest of the observation
     feedback: Vector
     observation: Any = None  # without its images
+    fields: tuple[Field, ...] = ()  # its images and grids, if they are seen as patches
+    likenesses: Any = None  # of all their cells
+
+    @property
+    def likeness(self) -> Float[Array, "*time likeness"]:
+        """Of the whole view, with a root mean square of 1."""
+        return self.code[..., :0] if self.likenesses is None else self.likenesses.mean(axis=-2)
 
     @property
     def vector(self) -> Vector:
@@ -48,13 +69,16 @@ class Encoding(NamedTuple):
 @final
 class Encoder(eqx.Module):
     images: tuple[ImageEncoder, ...]
+    patches: tuple[PatchEncoder, ...]  # in their place, and for each grid
     plain: eqx.nn.Linear | None
     signers: tuple[Signer, ...]
     statistics: RunningStatistics | None
     spaces: Spaces = eqx.field(static=True)  # of what `rescaled` gives
     side: int = eqx.field(static=True)
     hues: int = eqx.field(static=True)
+    fields: tuple[tuple[int, int], ...] = eqx.field(static=True)  # their shapes
     signature_size: int = eqx.field(static=True)
+    code_size: int = eqx.field(static=True)
     size: int = eqx.field(static=True)
 
     def __init__(self, spaces: Spaces, settings: Settings, key: PRNGKeyArray) -> None:
@@ -64,9 +88,20 @@ class Encoder(eqx.Module):
         self.statistics = RunningStatistics.empty(spaces.reals) if running else None
         spaces = replace(spaces, reals=2 * spaces.reals) if running else spaces
         for_plain, *keys = jax.random.split(key, 2 * len(spaces.images) + 1)
-        channels, plain = [shape[-1] for shape in spaces.images], spaces.reals
-        plain += sum(spaces.categories)
-        self.images = tuple(ImageEncoder(depth, settings, keys.pop()) for depth in channels)
+        channels, side = [shape[-1] for shape in spaces.images], settings.image_size
+        self.images, self.fields = (), ()
+        if settings.vision == "patches":
+            blank = Observation((), jnp.zeros(len(spaces.categories), int), jnp.zeros(spaces.reals))
+            fields = _fields(spaces, [jnp.zeros((depth, side, side)) for depth in channels], blank)
+            self.fields = tuple((len(field), field.shape[1]) for field in fields)
+        else:
+            self.images = tuple(ImageEncoder(depth, settings, keys.pop()) for depth in channels)
+            spaces = replace(spaces, grids=())
+        self.patches = tuple(
+            PatchEncoder(*shape, settings.embedding, jax.random.fold_in(for_plain, number))
+            for number, shape in enumerate(self.fields)
+        )
+        plain = len(_outside_grids(spaces, 1 + bool(running)))
         self.plain = linear(plain, settings.embedding, key=for_plain) if plain else None
         signed = channels if settings.signature else []
         self.hues = settings.signature if settings.signature_of == "hues" else 0
@@ -75,10 +110,15 @@ class Encoder(eqx.Module):
         self.signers = tuple(
             Signer(depth, settings, keys.pop()) for depth in signed if not self.hues
         )
-        self.spaces, self.side = spaces, settings.image_size
+        self.spaces, self.side = spaces, side
         self.signature_size = settings.signature * len(signed)
-        codes = settings.embedding * (len(channels) + bool(plain))
-        self.size = self.signature_size + codes + feedback_size(spaces)
+        self.code_size = settings.embedding * (len(self.images or self.patches) + bool(plain))
+        keyed = self.signature_size + LIKENESS * bool(self.patches)
+        self.size = keyed + self.code_size + feedback_size(spaces)
+
+    @property
+    def cells(self) -> int:
+        return sum(cells for cells, _ in self.fields)
 
     def rescaled(self, timestep: TimeStep) -> TimeStep:
         """With the running view of the reals beside the first."""
@@ -91,17 +131,25 @@ class Encoder(eqx.Module):
     def __call__(self, timestep: TimeStep) -> Encoding:
         """Only `contrast` trains the signatures."""
         images = [resized(image, self.side) for image in timestep.observation.images]
-        codes = [encoder(image) for encoder, image in zip(self.images, images, strict=True)]
+        codes = [encoder(image) for encoder, image in zip(self.images, images, strict=False)]
+        fields, likenesses = tuple[Field, ...](), None
+        if self.patches:
+            fields = _fields(self.spaces, images, timestep.observation)
+            found = [encoder(field) for encoder, field in zip(self.patches, fields, strict=True)]
+            codes, cells = [code for code, _ in found], jnp.vstack([cells for _, cells in found])
+            likenesses = cells * jax.lax.rsqrt(jnp.mean(cells.mean(axis=0) ** 2) + 1e-5)
         if self.plain:
-            codes.append(
-                jnp.tanh(self.plain(_plain(self.rescaled(timestep).observation, self.spaces)))
-            )
+            inputs = _plain(self.rescaled(timestep).observation, self.spaces)
+            if self.spaces.grids:
+                inputs = inputs[_outside_grids(self.spaces, 1 + bool(self.statistics))]
+            codes.append(jnp.tanh(self.plain(inputs)))
         signatures = joined(
             *(sign(image) for sign, image in zip(self.signers, images, strict=False)),
             *(hues(image, self.hues) for image in images if self.hues),
         )
         plain = timestep.observation._replace(images=())
-        return Encoding(jax.lax.stop_gradient(signatures), joined(*codes), timestep.feedback, plain)
+        signatures = jax.lax.stop_gradient(signatures)
+        return Encoding(signatures, joined(*codes), timestep.feedback, plain, fields, likenesses)
 
     def contrast(self, seen: Observation, seed: noise.Seed) -> Scalar:
         """Of a batch of unrelated observations."""

@@ -25,11 +25,14 @@ class GameSettings:
 class FirstPersonSettings:
     size: Literal["small", "paper"] = option("paper", "Of a first-person task.")
     view: Side = option(64, "Pixels a side in a first-person view.")
+    patterned: bool = option(False, "Rooms and objects have grey stripes in place of colours.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderSettings:
-    vision: Literal["dense", "resnet"] = option("resnet", "The image encoder and decoder.")
+    vision: Literal["patches", "dense", "resnet"] = option(
+        "resnet", "The image encoder. Patches also take large grids."
+    )
     image_size: Side = option(64, "Images are resized to this many pixels a side.")
     chroma: bool = option(False, "A colour image also gets a plane of how vivid each pixel is.")
     embedding: Size = option(500, "Units that encode an image, or the rest of an observation.")
@@ -151,6 +154,7 @@ MODELS = by_name(
     _model(
         "merlin",
         "An agent whose memory is shaped by prediction, and only read by its policy.",
+        GatedSettings,
         MemorySettings,
         ReadSettings,
         PredictorSettings,

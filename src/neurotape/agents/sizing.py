@@ -1,15 +1,18 @@
 """The sizes of a memory and a batch, and what a time-out means, from a few random episodes."""
 
 import math
+from collections.abc import Collection
 from itertools import compress
 
 import numpy as np
 
 from neurotape.models import Values
+from neurotape.runs.spec import Spec
 from neurotape.worlds.layout import Layout
 from neurotape.worlds.survey import RandomEpisodes
 
 MOST_ROWS = 1024
+_IMAGE_WIDTH = 32  # of a row that stands for an image
 _STEADY = 0.9  # of steps that pay something
 _MOST_COMBINATIONS = 256  # of an action's parts, that are chosen among as one
 
@@ -30,6 +33,23 @@ def timeouts(played: RandomEpisodes) -> str:
     return "bootstrap" if goes_on else "terminal"
 
 
+def batch(window: int, fixed: Values) -> Values:
+    window = fixed.get("window", window)
+    environments = fixed.get("environments", 32 if window <= 64 else 16)
+    minibatches = 1 if fixed.get("algo") == "pg" else 4 if window <= 128 else 8
+    return {
+        "window": window,
+        "environments": environments,
+        "minibatches": math.gcd(minibatches, environments),
+    }
+
+
+def fixed_sizes(spec: Spec, chosen: Collection[str]) -> Values:
+    """What the user chose, and MERLIN's short window."""
+    names = {*chosen, *("window", "environments") * (spec.model == "merlin")}
+    return {name: value for name, value in spec.settings.items() if name in names}
+
+
 def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:
     """Those that are not `fixed` follow from those that are.
 
@@ -45,15 +65,10 @@ def sizes(played: RandomEpisodes, layout: Layout, fixed: Values) -> Values:
     else:
         rows = min(max(played.limit or 2 * longest, longest, 128), MOST_ROWS)
         window = 64 if longest <= 128 else 128
-    window = fixed.get("window", window)
-    environments = fixed.get("environments", 32 if window <= 64 else 16)
-    minibatches = 1 if fixed.get("algo") == "pg" else 4 if window <= 128 else 8
-    return {
-        "rows": rows,
-        "window": window,
-        "environments": environments,
-        "minibatches": math.gcd(minibatches, environments),
-        "joint_actions": len(parts) > 1
-        and math.prod(parts) <= _MOST_COMBINATIONS
-        and not layout.mask,
-    }
+    joint = len(parts) > 1 and math.prod(parts) <= _MOST_COMBINATIONS and not layout.mask
+    values = batch(window, fixed) | {"rows": rows, "joint_actions": joint}
+    if (layout.spaces.images or layout.spaces.grids) and not fixed.get("chroma"):
+        values["vision"] = "patches"
+    if layout.spaces.images:
+        values["width"] = _IMAGE_WIDTH
+    return values

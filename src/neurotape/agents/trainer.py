@@ -19,8 +19,7 @@ _CONTRASTED_STEPS = 3  # of a window; at each, the environments' images are told
 
 
 def prediction_loss(agent: Agent, trajectory: Trajectory, targets: Targets) -> Scalar:
-    steps = trajectory.steps
-    return agent.prediction_loss(trajectory.start, steps.timestep, steps.decision, targets.returns)
+    return agent.prediction_loss(trajectory.start, trajectory.steps, targets.returns)
 
 
 class AgentTrainer(Ppo):

@@ -77,7 +77,7 @@ def _blocks(channels: int, growing: bool, key: PRNGKeyArray) -> tuple[Bottleneck
 
 
 def _inner_shape(channels: int, settings: Settings) -> tuple[int, int, int]:
-    if settings.vision == "dense":
+    if settings.vision != "resnet":
         return channels, settings.image_size, settings.image_size
     return _OUTER, settings.image_size // _SHRINKING, settings.image_size // _SHRINKING
 

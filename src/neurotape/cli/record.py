@@ -6,6 +6,7 @@ from cyclopts import Parameter
 from neurotape import api
 from neurotape.cli import flags
 from neurotape.cli.printing import print_json
+from neurotape.metrics import shown
 
 
 def record(
@@ -32,5 +33,5 @@ def record(
         sample=sample,
         seed=seed,
     )
-    line = "{episodes:,} episodes, {steps:,} steps, mean return {mean_return:.3f}: {demonstrations}"
-    print_json(summary) if as_json else print(line.format(**summary))
+    line = "{episodes:,} episodes, {steps:,} steps, mean return {}: {demonstrations}"
+    print_json(summary) if as_json else print(line.format(shown(summary["mean_return"]), **summary))

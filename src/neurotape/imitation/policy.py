@@ -104,7 +104,7 @@ def likeliest(policy: Policy, seen: Inputs, allowed: Allowed = None) -> Array:
 @jax.jit
 def sampled(policy: Policy, seen: Inputs, seed: noise.Seed, allowed: Allowed = None) -> Decision:
     def of_one(inputs: Vector, uniform: Vector, mask: Any) -> Decision:
-        parameters, value, _ = policy.heads(inputs)
+        parameters, value, *_ = policy.heads(inputs)
         parameters = masked(parameters, mask)
         action = policy.actions.sample(parameters, jnp.maximum(uniform, 2.0**-25), jnp.ones(()))
         return Decision(action, policy.actions.log_prob(parameters, action), value)

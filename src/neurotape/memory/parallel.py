@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Int
 
 _FREQUENCIES = np.pi * np.geomspace(1, 1 / 512, 16, dtype=np.float32)
 CLOCK = 2 * len(_FREQUENCIES)
+SOFTNESS = 4  # divides the score of a row's content
 _CHUNK = 64  # steps that read at once, so that time and memory are linear in the window
 _HIDDEN = -1e9  # a score
 
@@ -58,7 +59,7 @@ def write_and_read(
         # Turning the query to the episode's start spares storing a clock in each row.
         cos, sin = jnp.split(clock(-began)[None], 2, axis=2)
         when = jnp.concatenate([a * cos + b * sin, b * cos - a * sin], axis=2)
-        scores = content / 4 @ matrix.T + when / 2 @ clocks + ages
+        scores = content / SOFTNESS @ matrix.T + when / 2 @ clocks + ages
         weights = jax.nn.softmax(
             jnp.where(columns[None, None] >= began[None, :, None], scores, _HIDDEN)
         )

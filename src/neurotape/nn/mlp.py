@@ -28,6 +28,11 @@ def through(layer: eqx.nn.Linear, *parts: Steps) -> Steps:
     return jax.vmap(layer)(jnp.hstack(parts))
 
 
+def normed(x: Float[Array, "*time size"]) -> Float[Array, "*time size"]:
+    """To a root mean square of 1."""
+    return x * jax.lax.rsqrt(jnp.mean(x * x, axis=-1, keepdims=True) + 1e-5)
+
+
 @final
 class Mlp(eqx.Module):
     """Tanh layers, then a linear one."""

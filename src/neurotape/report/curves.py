@@ -166,7 +166,7 @@ def returns_svg(runs: Sequence[RunResults]) -> Figure:
 
 @as_svg
 def diagnostics_svg(runs: Sequence[RunResults]) -> Figure:
-    wanted = ("episode_length", "kl", "clip_fraction", "explained_variance")
+    wanted = ("step_reward", "episode_length", "kl", "clip_fraction", "explained_variance")
     names = [name for name in wanted if all(name in run.curves for run in runs)]
     figure, (panels,) = _figure(runs, 1, len(names))
     figure.set_size_inches(2.4 * len(names), figure.get_figheight() - 0.3)

@@ -5,12 +5,12 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from PIL.Image import Image
+from PIL.Image import Image, Quantize
 
 Arguments = ParamSpec("Arguments")
 
@@ -37,13 +37,29 @@ def dashes(index: int) -> str:
     return _DASHES[index // len(_COLOURS) % len(_DASHES)]
 
 
-def as_gif(frames: list[Image], milliseconds: int) -> str:
-    """As a data URI."""
+class Animation(NamedTuple):
+    """Data URIs. A page runs no script, so it steps through stills by scrolling."""
+
+    gif: str
+    stills: list[str]
+    width: int
+
+
+def _uri(image: Image, kind: str, **options: Any) -> str:
     data = io.BytesIO()
-    frames[0].save(
-        data, "GIF", save_all=True, append_images=frames[1:], duration=milliseconds, loop=0
-    )
-    return f"data:image/gif;base64,{base64.b64encode(data.getvalue()).decode()}"
+    image.save(data, kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(data.getvalue()).decode()}"
+
+
+def as_gif(frames: list[Image], milliseconds: int) -> str:
+    rest = {"save_all": True, "append_images": frames[1:]}
+    return _uri(frames[0], "gif", **rest, duration=milliseconds, loop=0)
+
+
+def as_animation(frames: list[Image], milliseconds: int) -> Animation:
+    frames = [frame.quantize(method=Quantize.FASTOCTREE) for frame in frames]
+    stills = [_uri(frame, "png") for frame in frames]
+    return Animation(as_gif(frames, milliseconds), stills, frames[0].width)
 
 
 def as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Markup]:

@@ -16,7 +16,7 @@ from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.recording import Moment, head_names, read_from, record
-from neurotape.report.drawing import as_gif, as_svg, colour
+from neurotape.report.drawing import Animation, as_animation, as_svg, colour
 from neurotape.worlds.first_person.catalogue import SCRIPTS, scripted_rewards
 from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.world import rgb_of
@@ -39,7 +39,7 @@ def pictures_of(agent: Agent, world: FirstPerson) -> dict[str, Any]:
 
     moments = record(agent, world, jax.random.key(0), note)
     return {
-        "episode": _episode_gif(moments, head_names(agent)),
+        "episode": _episode(moments, head_names(agent)),
         "saliency": _saliency_svg(moments),
         "trips": _trips_svg(agent, world) if world.returns_to_goals else None,
     }
@@ -79,7 +79,7 @@ def _map(moments: Moment, time: int, reads: np.ndarray) -> Image.Image:
     return picture
 
 
-def _episode_gif(moments: Moment, heads: list[str]) -> str:
+def _episode(moments: Moment, heads: list[str]) -> Animation:
     length, noted, frames = len(moments.step.reward), moments.noted, []
     times = range(0, length, -(-length // _MOST_FRAMES))  # a long episode is sped up
     reads = read_from(moments, times)
@@ -109,7 +109,7 @@ def _episode_gif(moments: Moment, heads: list[str]) -> str:
             pen.circle((left + 5, middle), 5, outline=colour(index), width=3)
             pen.text((left + 15, middle), name, "black", anchor="lm")
         frames.append(frame)
-    return as_gif(frames, _MILLISECONDS)
+    return as_animation(frames, _MILLISECONDS)
 
 
 @as_svg

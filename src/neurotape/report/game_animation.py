@@ -10,7 +10,7 @@ from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
 from neurotape.agents.merlin import Merlin
 from neurotape.agents.recording import read_from, record
-from neurotape.report.drawing import as_gif, colour
+from neurotape.report.drawing import Animation, as_animation, colour
 from neurotape.worlds.memory_game import MemoryGame
 
 _CARD, _GAP, _PANEL = 64, 10, 112  # pixels
@@ -57,7 +57,7 @@ def _frame(seen: Any, faces: np.ndarray, pointing: np.ndarray, caption: str) -> 
     return frame
 
 
-def game_gif(agent: Agent, game: MemoryGame) -> str:
+def game_animation(agent: Agent, game: MemoryGame) -> Animation:
     moments, frames = record(agent, game, jax.random.key(0), _note), []
     faces, rewards = game.glyphs.images[moments.before.faces[0]], moments.step.reward
     looked = moments.before.turned[:, None] == np.arange(game.cards)[None]
@@ -67,4 +67,4 @@ def game_gif(agent: Agent, game: MemoryGame) -> str:
         frames.append(_frame(seen, faces, pointing, caption))
     last = {"board": seen["board"]._replace(turned=moments.step.decision.action[-1, 0])}
     frames.append(_frame(last, faces, pointing[:0], f"the end: {rewards.sum():.0f} pairs"))
-    return as_gif(frames, _MILLISECONDS)
+    return as_animation(frames, _MILLISECONDS)

@@ -1,4 +1,4 @@
-"""One episode in a user's environment as a GIF, if the environment renders."""
+"""One episode in a user's environment as an animation, if the environment renders."""
 
 import os
 import warnings
@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from neurotape.errors import UserError
-from neurotape.report.drawing import as_gif
+from neurotape.report.drawing import as_animation
 from neurotape.runs.processes import Processes
 from neurotape.runs.trained_run import ModelRun
 from neurotape.worlds import gym
@@ -58,8 +58,8 @@ def _rendered(source: Source, actions: list[Any]) -> dict[str, Any]:
             if any(ends):
                 break
         rate = environment.inner.metadata.get("render_fps") or 10
-    gif = as_gif(frames, max(round(1000 * stride / rate), 20))
-    return {"gif": gif, "steps": steps, "earned": earned}
+    animation = as_animation(frames, max(round(1000 * stride / rate), 20))
+    return {"animation": animation, "steps": steps, "earned": earned}
 
 
 def _frame(pixels: Any) -> Image.Image:

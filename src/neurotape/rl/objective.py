@@ -86,6 +86,8 @@ def losses_of(
         errors = value_loss(output.value, target.values)
         if target.short_returns is not None:
             errors += value_loss(output.short_value, target.short_returns)
+        if output.error is not None:
+            errors += output.error
         log_ratio = jax.lax.stop_gradient(log_prob) - taken.log_prob
         return Losses(
             policy,

@@ -34,12 +34,23 @@ class Items:
 
 
 @dataclass(frozen=True)
+class Grid:
+    """A large part of an observation with rows and columns, such as a map of codes."""
+
+    shape: tuple[int, int, int]  # before, cells, after
+    reals: range  # its own, among all
+    categories: range
+    codes: int  # how many values each of those can take
+
+
+@dataclass(frozen=True)
 class Spaces:
     actions: Actions
     images: tuple[tuple[int, int, int], ...] = ()
     categories: tuple[int, ...] = ()  # how many values each can take
     reals: int = 0
     items: tuple[Items, ...] = ()  # for every combination of an action's parts
+    grids: tuple[Grid, ...] = ()
 
 
 class Outcome(NamedTuple):

@@ -27,6 +27,7 @@ class PolicyOutput(NamedTuple):
     policy: Parameters
     value: Scalar
     short_value: Any = None  # a guess at the next few rewards, if the agent makes one
+    error: Any = None  # of anything else that it learns along with its values
 
 
 class Decision(NamedTuple):

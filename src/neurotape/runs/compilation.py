@@ -20,6 +20,9 @@ from filelock import FileLock
 MOST_CACHED_BYTES = 2**29
 _LONGEST_WAIT = 60  # seconds
 _CACHE_FAILURE = r"Error (reading|writing) persistent compilation cache entry for '(.*?)'"
+# With it on, acting and learning queue for XLA's one thread. It changes last bits, so every process
+# has the same.
+_SCHEDULER = "--xla_cpu_enable_concurrency_optimized_scheduler"
 _compiled: WeakKeyDictionary[Any, set[int]] = WeakKeyDictionary()
 _owned = False
 
@@ -29,6 +32,8 @@ def own_process() -> None:
     global _owned
     _owned = True
     os.environ.setdefault("PJRT_NPROC", "1")  # as in a worker, so that products round alike
+    if _SCHEDULER not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} {_SCHEDULER}=false".strip()
 
 
 def prepare_jax() -> None:

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, Literal
 
 import jax.numpy as jnp
@@ -14,7 +14,7 @@ from jaxtyping import Bool
 
 from neurotape.errors import UserError, unknown
 from neurotape.rl.actions import Choices, Gaussian
-from neurotape.rl.spaces import Items, Observation, Spaces
+from neurotape.rl.spaces import Grid, Items, Observation, Spaces
 from neurotape.worlds import fitting
 from neurotape.worlds.parts import Batch, Part, declared, leaves_of, name_of, namespace, part_of
 
@@ -22,6 +22,7 @@ __all__ = ["MASK_NAMES", "Layout", "Part"]
 
 MAX_INPUTS = 100_000  # numbers in an observation, apart from images, once it is one-hot
 _MOST_FEATURES = 64  # of an item that a choice points at
+_FEWEST_CELLS, _LARGE_GRID = 25, 640  # cells, and inputs
 MASK_NAMES = ("action_mask", "action_masks")
 _READINGS = ("image", "channels-first", "channels-last", "categories", "reals", "ignored")
 
@@ -139,21 +140,39 @@ class Layout:
             tuple(size for part in parts for size in part.sizes),
             sum(part.reals for part in parts),
             tuple(self._items()) if discrete else (),
+            tuple(self._grids()),
         )
+
+    def _placed(self) -> Iterator[tuple[Part, range, range]]:
+        """Each part, with its own among all the reals, and among all the categories."""
+        reals = categories = range(0)
+        for part in self.observation:
+            reals = range(reals.stop, reals.stop + part.reals)
+            categories = range(categories.stop, categories.stop + len(part.sizes))
+            yield part, reals, categories
+
+    def _grids(self) -> Iterator[Grid]:
+        """The cells are the largest pair of neighbouring axes."""
+        for part, reals, categories in self._placed():
+            planes = [(a * b, n) for n, (a, b) in enumerate(pairwise(part.shape)) if min(a, b) >= 3]
+            cells, axis = max(planes, default=(0, 0))
+            inputs = sum(part.sizes) + 2 * part.reals  # a real has a second view
+            if cells >= _FEWEST_CELLS and inputs > _LARGE_GRID:
+                before, after = math.prod(part.shape[:axis]), math.prod(part.shape[axis + 2 :])
+                yield Grid((before, cells, after), reals, categories, max(part.sizes, default=0))
 
     def _items(self) -> Iterator[Items]:
         """The parts that have a run of axes with as many entries as there are actions."""
-        choices, categories, reals = math.prod(self.action.sizes), 0, 0
-        for part in self.observation:
+        choices = math.prod(self.action.sizes)
+        for part, reals, categories in self._placed():
             runs = combinations(range(len(part.shape) + 1), 2)
             run = next((run for run in runs if math.prod(part.shape[slice(*run)]) == choices), None)
             if run and part.kind != "image":
                 around = math.prod(part.shape[: run[0]]), math.prod(part.shape[run[1] :])
-                start = categories if part.sizes else reals
+                start = (categories if part.sizes else reals).start
                 items = Items(start, *around, max(part.sizes, default=0))
                 if items.features <= _MOST_FEATURES:
                     yield items
-            categories, reals = categories + len(part.sizes), reals + part.reals
 
     @property
     def description(self) -> str:

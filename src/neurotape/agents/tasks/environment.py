@@ -1,6 +1,7 @@
 """A user's environment: stepped on the host if it is Gymnasium's, and compiled if it is JAX."""
 
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
 from neurotape.agents import sizing
@@ -49,14 +50,13 @@ class EnvironmentKind(TaskKind):
         read = layout.description + alone + "; compiled with the agent" * bool(source.traced)
         sizes: Values = {"environments": 1} if alone else {}
         if spec.preset == "default":
-            played = survey.random_episodes(source, layout, sizing.MOST_ROWS)
+            played = cache(lambda: survey.random_episodes(source, layout, sizing.MOST_ROWS))
             if spec.settings.get("gated"):
-                fixed = {name: spec.settings[name] for name in chosen if name in spec.settings}
-                sizes = sizing.sizes(played, layout, fixed | sizes)
+                sizes = sizing.sizes(played(), layout, sizing.fixed_sizes(spec, chosen) | sizes)
                 sizes = {name: size for name, size in sizes.items() if name in spec.settings}
             if "timeouts" not in chosen:
-                sizes["timeouts"] = sizing.timeouts(played)
-                read += f"; time-outs as {sizes['timeouts']}" * any(played.timed_out)
+                sizes["timeouts"] = sizing.timeouts(played())
+                read += f"; time-outs as {sizes['timeouts']}" * any(played().timed_out)
         if spec.settings["joint_actions"] and layout.mask:
             raise UserError(
                 "an action mask is for each part of an action; leave out --joint-actions"

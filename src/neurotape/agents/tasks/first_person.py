@@ -7,7 +7,7 @@ from typing import Any
 from jaxtyping import PRNGKeyArray
 
 from neurotape import options
-from neurotape.agents import probes
+from neurotape.agents import probes, sizing
 from neurotape.agents.agent import Agent
 from neurotape.agents.collectors import Compiled
 from neurotape.agents.merlin import Merlin
@@ -24,6 +24,7 @@ from neurotape.worlds.first_person.task import FirstPerson
 from neurotape.worlds.layout import Layout, Part
 
 _FEWEST_SCRIPTED = 64
+_SHORTEST_WINDOW = 128  # of a gated agent, which otherwise has whole episodes
 
 
 def layout(view: int) -> Layout:
@@ -34,11 +35,13 @@ def layout(view: int) -> Layout:
 
 
 def world(name: str, settings: Settings) -> FirstPerson:
-    return TASKS[name](settings.size == "paper", settings.view, settings.timeouts == "bootstrap")
+    bootstrapped = settings.timeouts == "bootstrap"
+    return TASKS[name](settings.size == "paper", settings.view, bootstrapped, settings.patterned)
 
 
 def task(name: str, settings: Settings) -> AgentTask:
     tested = world(name, settings)
+    staggered = not settings.gated or settings.window < tested.longest
 
     def more_figures(
         agent: Agent, score: float, key: PRNGKeyArray, episodes: int
@@ -52,7 +55,7 @@ def task(name: str, settings: Settings) -> AgentTask:
 
     return AgentTask(
         tested.spaces,
-        lambda count: Compiled(replace(tested, staggered=True), count, settings.window),
+        lambda count: Compiled(replace(tested, staggered=staggered), count, settings.window),
         lambda count: Compiled(tested, count, settings.window),
         f"new episodes of {name}, in the {settings.size} size",
         more_figures=more_figures,
@@ -69,7 +72,17 @@ class FirstPersonKind(TaskKind):
         read = (
             "the {size} size, seen in {view}×{view} pixels, which the agent resizes to {image_size}"
         )
-        return TaskRecord(layout(spec.settings["view"])), read.format(**spec.settings), {}
+        sizes = Values()
+        if spec.preset == "default" and spec.settings.get("gated"):
+            longest = world(spec.task, spec.settings_as(Settings)).longest
+            window = (
+                longest * -(-_SHORTEST_WINDOW // longest)
+                if longest <= sizing.MOST_ROWS
+                else _SHORTEST_WINDOW
+            )
+            sizes = sizing.batch(window, sizing.fixed_sizes(spec, chosen))
+            sizes |= {"rows": min(longest, sizing.MOST_ROWS)} if "rows" in spec.settings else {}
+        return TaskRecord(layout(spec.settings["view"])), read.format(**spec.settings), sizes
 
     def build(self, spec: Spec) -> AgentTask:
         return task(spec.task, spec.settings_as(Settings))

@@ -3,6 +3,7 @@
 A pixel is one packed integer, which keeps all the work on pixels in one fused pass.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -24,6 +25,7 @@ from neurotape.worlds.first_person.scene import (
 
 Rays = Float[Array, "2 rays"]
 Depths = Float[Array, " rays"]
+Painter = Callable[[Colour, Array, Array], Colour]  # of a surface, at places on it
 
 _EYE, _WALL, _BOUNDARY = 0.45, 0.65, 1.2  # heights
 _SKY = 0xF0D8B8
@@ -80,7 +82,24 @@ def _inside(shape: Int[Array, ""], across: Array, up: Array) -> Bool[Array, "sid
     return across[None] < width[:, None]
 
 
-def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour, Depths]:
+def _plain(paint: Colour, across: Array, up: Array) -> Colour:
+    return paint
+
+
+def _striped(paint: Colour, across: Array, up: Array) -> Colour:
+    """Greys of its brightest and darkest channel, in stripes whose slant stands for its hue."""
+    red, green, blue = ((paint >> shift & 255).astype(float) for shift in (0, 8, 16))
+    slant = jnp.arctan2(3**0.5 * (green - blue), 2 * red - green - blue) / 2
+    light = (across * jnp.cos(slant) + up * jnp.sin(slant)) % 1 < 0.5
+    channels = jnp.stack([red, green, blue])
+    return (
+        jnp.where(light, channels.max(axis=0), channels.min(axis=0)).astype(jnp.uint32) * 0x010101
+    )
+
+
+def _rooms(
+    scene: Scene, place: Point, rays: Rays, rise: Array, painted: Painter
+) -> tuple[Colour, Depths]:
     """The floor, walls and sky, and how far each column's wall is."""
     wall, boundary = cast(scene.walls, place, rays)
     panel = jnp.floor(wall.along) * 0.618 % 1
@@ -100,26 +119,31 @@ def _rooms(scene: Scene, place: Point, rays: Rays, rise: Array) -> tuple[Colour,
         column[None] for column in jax.lax.optimization_barrier(columns)
     )
     height, ground = _EYE + rise * depth, -_EYE / rise
-    tile = _odd(place[0] + ground * east, place[1] + ground * north)
-    floor = jnp.where(tile, scene.decor.floor, shaded(scene.decor.floor, 0.88))
+    spot = place[0] + ground * east, place[1] + ground * north
+    floor = jnp.where(_odd(*spot), scene.decor.floor, shaded(scene.decor.floor, 0.88))
     courses = height * 3 * (1 + scene.decor.pattern // 3 % 2)
     above = jnp.where(_EYE + rise * far < _BOUNDARY, band, jnp.uint32(_SKY))
-    pixels = jnp.where(height < _WALL, jnp.where(_odd(stripe, courses), dark, bright), above)
+    paint = jnp.where(_odd(stripe, courses), dark, bright)
+    pixels = jnp.where(height < _WALL, painted(paint, 2 * wall.along[None], 2 * height), above)
     if scene.picture is not None:
         across = (wall.along - scene.walls.shape[2] / 2)[None]
         hung = (wall.level & (rays[1] > 0))[None] & (height > _PICTURE[0]) & (height < _PICTURE[1])
         halves = [jnp.where(across < 0, west, east) for west, east in scene.picture]
         mosaic = jnp.where(height > sum(_PICTURE) / 2, halves[0], halves[1])
+        mosaic = painted(mosaic, 2 * across, 2 * height)
         pixels = jnp.where(hung & (jnp.abs(across) < 1.2), mosaic, pixels)
-    return jnp.where(height < 0, floor, pixels), wall.depth
+    return jnp.where(height < 0, painted(floor, 2 * spot[0], 2 * spot[1]), pixels), wall.depth
 
 
-def render(scene: Scene, body: Body, side: int) -> UInt32[Array, "side side"]:
-    """The view spans 90° each way."""
+def render(
+    scene: Scene, body: Body, side: int, patterned: bool = False
+) -> UInt32[Array, "side side"]:
+    """The view spans 90° each way. If it is `patterned`, only the sky and landmarks have colour."""
+    painted = _striped if patterned else _plain
     screen = jnp.asarray(1 - (2 * np.arange(side, dtype=np.float32) + 1) / side)  # left, or up
     axes, sprites = facing(body.heading), scene.sprites
     rays = axes[0][:, None] + screen[None] * axes[1][:, None]
-    pixels, walls = _rooms(scene, body.place, rays, screen[:, None])
+    pixels, walls = _rooms(scene, body.place, rays, screen[:, None], painted)
     nearest = walls[None]
     offsets = jnp.sum((sprites.places - body.place[None])[:, None] * axes[None], axis=2)
     for (ahead, left), *sprite in zip(offsets, *sprites[1:], strict=True):
@@ -127,5 +151,6 @@ def render(scene: Scene, body: Body, side: int) -> UInt32[Array, "side side"]:
         scale = 1 / jnp.maximum(size, 1e-6)
         across, up = (screen * ahead - left) * scale, (_EYE + screen * ahead) * scale - 1
         shown = _inside(shape, across, up) & (ahead > _NEAREST) & (ahead < nearest)
+        paint = painted(paint, across[None], up[:, None])
         pixels, nearest = jnp.where(shown, paint, pixels), jnp.where(shown, ahead, nearest)
     return pixels

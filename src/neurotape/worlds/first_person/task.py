@@ -43,6 +43,7 @@ class FirstPerson(World):
     paper: bool = eqx.field(static=True, default=False)
     view: int = eqx.field(static=True, default=32)
     bootstrapped: bool = eqx.field(static=True, default=False)  # at an episode's deadline
+    patterned: bool = eqx.field(static=True, default=False)
     staggered: bool = eqx.field(static=True, default=False)
     reach: ClassVar[float] = 0.45  # within this of a place, the body is there
     returns_to_goals: ClassVar[bool] = False  # so that later trips can be shorter
@@ -91,7 +92,7 @@ class FirstPerson(World):
         return _PAPER_PACE if self.paper else 1.0
 
     def observe(self, state: State) -> Observation:
-        image = render(self.scene(state.facts), state.body, self.view)
+        image = render(self.scene(state.facts), state.body, self.view, self.patterned)
         return Observation((image,), jnp.zeros(0, int), state.body.velocity)
 
     def reset(self, key: PRNGKeyArray) -> tuple[State, Observation]:
