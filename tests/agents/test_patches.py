@@ -11,7 +11,7 @@ from support import HERE
 import neurotape
 from neurotape import api
 from neurotape.agents.parallel_core import Episode, Heads, Present
-from neurotape.agents.patches import LIKENESS, cells_of, patches_of
+from neurotape.agents.patches import LIKENESS, cells_of, contrast_of, patches_of
 from neurotape.agents.senses import Encoder, Encoding
 from neurotape.agents.settings import Settings
 from neurotape.rl.trajectory import TimeStep
@@ -49,8 +49,19 @@ class Glimpse(gymnasium.Env):
 
 
 def test_a_patch_is_a_square_of_the_image():
-    image = RNG.random((3, 16, 16))
-    np.testing.assert_allclose(patches_of(image)[8 * 2 + 5], image[:, 4:6, 10:12].ravel() - 0.5)
+    image = RNG.integers(256, size=(24, 24, 3), dtype=np.uint8)
+    square = np.moveaxis(image[6:9, 15:18], 2, 0).ravel()
+    np.testing.assert_allclose(patches_of(image, 24)[8 * 2 + 5], square / 255 - 0.5, atol=1e-6)
+    tiny = patches_of(image[:10, :12], 24)
+    np.testing.assert_allclose(tiny[12 * 2 + 5], image[2, 5] / 255 - 0.5, atol=1e-6)
+
+
+@pytest.mark.parametrize("background", [-0.5, 0.2])
+def test_a_lone_sprite_stands_out_from_any_background(background):
+    field = np.full((64, 1), background) + 0.3 * np.eye(64, 1)
+    apart = field - field.mean()
+    np.testing.assert_allclose(contrast_of(field), apart / np.hypot(apart.std(), 0.02), rtol=1e-4)
+    assert contrast_of(field)[0] > 6
 
 
 @pytest.mark.parametrize(("shape", "channels"), [((7, 7, 3), 2), ((3, 7, 7), 0)])

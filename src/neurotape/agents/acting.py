@@ -49,7 +49,9 @@ def decide(
     action = jnp.where(temperature == RANDOM, at_random, action)
     state, record = agent.commit(state, activations, agent.actions.encode(action))
     log_prob = agent.actions.log_prob(policy, action)
-    decision = Decision(action, log_prob, value, normal, encoded.signature, record, short_value)
+    decision = Decision(
+        action, log_prob, value, normal, encoded.signature, record, short_value, encoded.fields
+    )
     return state, decision, activations
 
 

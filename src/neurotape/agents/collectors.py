@@ -14,7 +14,7 @@ from neurotape.agents.acting import RolloutState
 from neurotape.agents.agent import Agent
 from neurotape.errors import TrainingError
 from neurotape.rl import noise, rollout
-from neurotape.rl.spaces import Observation, Spaces
+from neurotape.rl.spaces import Spaces
 from neurotape.rl.trajectory import TimeStep, Trajectory
 from neurotape.worlds.gym import Environments, Progress
 from neurotape.worlds.layout import Layout
@@ -118,13 +118,9 @@ class Gym:
 
     def begin(self, agent: Agent, key: PRNGKeyArray) -> RolloutState:
         """The observations are blank until `collect` starts the environments."""
-        spaces = self.spaces
-        blank = Observation(
-            tuple(jnp.zeros(shape, jnp.uint8) for shape in spaces.images),
-            jnp.zeros(len(spaces.categories), int),
-            jnp.zeros(spaces.reals),
-            jnp.ones(spaces.actions.width, bool) if self._environments.layout.mask else None,
-        )
+        blank = self.spaces.blank
+        if self._environments.layout.mask:
+            blank = blank._replace(allowed=jnp.ones(self.spaces.actions.width, bool))
         one = agent.initial_state(), acting.beginning(agent, blank)
         action = jax.eval_shape(acting.decide, agent, *one, jnp.zeros(2, jnp.uint32), 1.0)[1].action
         seeds = jax.random.randint(key, (self._count,), 0, 2**31 - 1)

@@ -114,15 +114,10 @@ def plan(
     learner = build(spec)
     _check_size(learner)
     weights = sum(leaf.size for leaf in jax.tree.leaves(learner.agent_shape))
-    rows = (
-        f" a memory of the last {values['rows']:,} steps;"
-        if values.get("gated") and learner.agent_shape.span
-        else ""
-    )
-    return (
-        spec,
-        f"{task}: {read}.\n{model}: {weights:,} weights;{rows} {learner.total_steps:,} steps.",
-    )
+    said = [f"{weights:,} weights"] + ["views as patches"] * (values["vision"] == "patches")
+    if values.get("gated") and learner.agent_shape.span:
+        said.append(f"a memory of the last {values['rows']:,} steps")
+    return spec, f"{task}: {read}.\n{model}: {'; '.join(said)}; {learner.total_steps:,} steps."
 
 
 def continued(spec: Spec, earlier: Spec) -> Spec:

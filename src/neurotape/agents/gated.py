@@ -14,6 +14,7 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 
 from neurotape.agents.agent import Agent
 from neurotape.agents.parallel_core import Episode, ParallelCore, Present
+from neurotape.agents.patches import contrast_of
 from neurotape.agents.pointing import Ordinal, Pointer
 from neurotape.agents.senses import Encoder, Encoding
 from neurotape.agents.settings import Settings
@@ -27,7 +28,7 @@ from neurotape.rl.spaces import Spaces
 from neurotape.rl.trajectory import Decision, PolicyOutput, TimeStep
 
 _FEEDBACK_GAIN, _CLOCK_GAIN = 3.0, 0.3
-_REDRAWING = 25.0  # the weight of a view's mean squared error
+_REDRAWING = 1.5  # the weight of a view's mean squared error
 
 
 def embedded(embedder: eqx.nn.Linear, encoded: Encoding, feedback: Steps, first: Firsts) -> Steps:
@@ -212,10 +213,12 @@ class GatedAgent(Agent):
     def policy_outputs(
         self, start: GatedState, timesteps: TimeStep, decisions: Decision
     ) -> PolicyOutput:
-        encoded = jax.vmap(self.encoder)(timesteps)
+        encoded = jax.vmap(self.encoder)(timesteps, decisions.fields)
         _, output, xs = self.policy(start, encoded, timesteps.first)
         if not self.decoder:
             return output
-        seen = jnp.hstack([jax.lax.collapse(field, 1) for field in encoded.fields])
+        seen = jnp.hstack(
+            [jax.lax.collapse(jax.vmap(contrast_of)(field), 1) for field in encoded.fields]
+        )
         errors = jnp.mean((through(self.decoder, xs) - seen) ** 2, axis=1)
         return output._replace(error=_REDRAWING * errors)

@@ -128,7 +128,8 @@ class GatedMerlin(Agent):
     def policy_outputs(
         self, start: GatedMerlinState, timesteps: TimeStep, decisions: Decision
     ) -> PolicyOutput:
-        encoded = jax.vmap(self.encoder)(timesteps)  # what the record replaces is never computed
+        # What the record replaces is never computed.
+        encoded = jax.vmap(self.encoder)(timesteps, decisions.fields)
         if not self.settings.gradient_stop:
             return self._over(start, encoded, timesteps.first)[1][0]
         encoded = encoded._replace(signature=decisions.signature, **decisions.record._asdict())
@@ -137,7 +138,7 @@ class GatedMerlin(Agent):
     def prediction_loss(self, start: GatedMerlinState, steps: Step, returns: Vector) -> Scalar:
         """KL(q ‖ p), and the errors of the decoders, per pixel."""
         settings, predictor, timesteps = self.settings, self.predictor, steps.timestep
-        encoded = jax.vmap(self.encoder)(timesteps)
+        encoded = jax.vmap(self.encoder)(timesteps, steps.decision.fields)
         _, posterior = predictor.infer(start.predictor, encoded, timesteps.first)
         z = posterior.mean + jnp.exp(posterior.log_deviation) * steps.decision.noise
         present = Present.after(

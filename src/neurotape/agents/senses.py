@@ -14,7 +14,7 @@ from neurotape.agents.patches import LIKENESS, Field, PatchEncoder, cells_of, pa
 from neurotape.agents.settings import Settings
 from neurotape.agents.signature import Signer, hues
 from neurotape.agents.statistics import RunningStatistics
-from neurotape.agents.vision import Image, ImageDecoder, ImageEncoder, resized, with_chroma
+from neurotape.agents.vision import ImageDecoder, ImageEncoder, resized, with_chroma
 from neurotape.errors import UserError
 from neurotape.nn.mlp import Vector, joined, linear
 from neurotape.rl import noise
@@ -36,8 +36,9 @@ def _plain(observation: Observation, spaces: Spaces) -> Vector:
     return joined(observation.reals, Choices(spaces.categories).encode(observation.categories))
 
 
-def _fields(spaces: Spaces, images: list[Image], seen: Observation) -> tuple[Field, ...]:
-    return (*map(patches_of, images), *(cells_of(grid, seen) for grid in spaces.grids))
+def _fields(spaces: Spaces, seen: Observation, side: int) -> tuple[Field, ...]:
+    images = (patches_of(image, side) for image in seen.images)
+    return (*images, *(cells_of(grid, seen) for grid in spaces.grids))
 
 
 def _outside_grids(spaces: Spaces, views: int) -> Int[np.ndarray, " inputs"]:
@@ -91,8 +92,7 @@ class Encoder(eqx.Module):
         channels, side = [shape[-1] for shape in spaces.images], settings.image_size
         self.images, self.fields = (), ()
         if settings.vision == "patches":
-            blank = Observation((), jnp.zeros(len(spaces.categories), int), jnp.zeros(spaces.reals))
-            fields = _fields(spaces, [jnp.zeros((depth, side, side)) for depth in channels], blank)
+            fields = _fields(spaces, spaces.blank, side)
             self.fields = tuple((len(field), field.shape[1]) for field in fields)
         else:
             self.images = tuple(ImageEncoder(depth, settings, keys.pop()) for depth in channels)
@@ -128,13 +128,13 @@ class Encoder(eqx.Module):
         reals = joined(seen.reals, self.statistics(seen.reals))
         return timestep._replace(observation=seen._replace(reals=reals))
 
-    def __call__(self, timestep: TimeStep) -> Encoding:
-        """Only `contrast` trains the signatures."""
+    def __call__(self, timestep: TimeStep, fields: tuple[Field, ...] = ()) -> Encoding:
+        """Only `contrast` trains the signatures. A replay may give the `fields` that were found."""
         images = [resized(image, self.side) for image in timestep.observation.images]
         codes = [encoder(image) for encoder, image in zip(self.images, images, strict=False)]
-        fields, likenesses = tuple[Field, ...](), None
+        likenesses = None
         if self.patches:
-            fields = _fields(self.spaces, images, timestep.observation)
+            fields = fields or _fields(self.spaces, timestep.observation, self.side)
             found = [encoder(field) for encoder, field in zip(self.patches, fields, strict=True)]
             codes, cells = [code for code, _ in found], jnp.vstack([cells for _, cells in found])
             likenesses = cells * jax.lax.rsqrt(jnp.mean(cells.mean(axis=0) ** 2) + 1e-5)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, UInt8, UInt32
 
 from neurotape.rl.actions import Actions
@@ -51,6 +52,11 @@ class Spaces:
     reals: int = 0
     items: tuple[Items, ...] = ()  # for every combination of an action's parts
     grids: tuple[Grid, ...] = ()
+
+    @property
+    def blank(self) -> Observation:
+        images = tuple(jnp.zeros(shape, jnp.uint8) for shape in self.images)
+        return Observation(images, jnp.zeros(len(self.categories), int), jnp.zeros(self.reals))
 
 
 class Outcome(NamedTuple):

@@ -38,6 +38,7 @@ class Decision(NamedTuple):
     signature: Any = None
     record: Any = ()  # whatever else the agent's replay needs
     short_value: Any = None
+    fields: Any = ()  # the observation as patches, which are costly to cut again
 
 
 class Step(NamedTuple):
