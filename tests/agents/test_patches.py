@@ -103,6 +103,7 @@ def test_patches_are_for_images_and_large_grids():
         return spec.settings["vision"]
 
     assert [vision(), vision((4, 4)), vision(gated=False)] == ["patches", "dense", "dense"]
+    assert vision((8, 50), read_as="map=reals") == "dense"  # such as a stack of vectors
     with pytest.raises(neurotape.UserError, match="patches need --gated"):
         vision(gated=False, vision="patches")
 

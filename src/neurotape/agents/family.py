@@ -139,12 +139,11 @@ def _check_size(learner: AgentLearner) -> None:
     per_step = (
         12 * sum(leaf.size for leaf in jax.tree.leaves(state)) * min(settings.environments, 64)
     )
-    seen = 4 * sum(map(math.prod, learner.task.spaces.images)) * settings.environments
+    views = (*learner.task.spaces.images, *learner.agent_shape.encoder.fields * 3)
+    seen = 4 * sum(map(math.prod, views)) * settings.environments
     if settings.gated and (rows := learner.agent_shape.span):  # of rows, only scores are kept
-        slots = sum(
-            leaf.size
-            for leaf in jax.tree.leaves(getattr(state, "policy", state)._replace(core=None))
-        )
+        of_policy = getattr(state, "policy", state)  # MERLIN's state holds its predictor's too
+        slots = sum(leaf.size for leaf in jax.tree.leaves(of_policy._replace(core=None)))
         per_step = (16 * settings.policy_heads * rows + 12 * slots) * min(settings.environments, 64)
     if (needed := (per_step + seen) * settings.window) > _MOST_BYTES:
         raise UserError(

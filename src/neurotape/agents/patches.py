@@ -41,8 +41,7 @@ def cells_of(grid: Grid, seen: Observation) -> Field:
         return values[own.start : own.stop].reshape(grid.shape).swapaxes(0, 1)
 
     parts = [_REAL_GAIN * by_cell(seen.reals, grid.reals)] if grid.reals else []
-    if grid.categories:
-        parts.append(jax.nn.one_hot(by_cell(seen.categories, grid.categories), grid.codes))
+    parts.append(jax.nn.one_hot(by_cell(seen.categories, grid.categories), grid.codes))
     return jnp.hstack([jax.lax.collapse(part, 1) for part in parts])
 
 

@@ -36,7 +36,7 @@ class Items:
 
 @dataclass(frozen=True)
 class Grid:
-    """A large part of an observation with rows and columns, such as a map of codes."""
+    """A large part of an observation that is rows and columns of categories, such as a map."""
 
     shape: tuple[int, int, int]  # before, cells, after
     reals: range  # its own, among all

@@ -157,9 +157,9 @@ class Layout:
             planes = [(a * b, n) for n, (a, b) in enumerate(pairwise(part.shape)) if min(a, b) >= 3]
             cells, axis = max(planes, default=(0, 0))
             inputs = sum(part.sizes) + 2 * part.reals  # a real has a second view
-            if cells >= _FEWEST_CELLS and inputs > _LARGE_GRID:
+            if part.sizes and cells >= _FEWEST_CELLS and inputs > _LARGE_GRID:
                 before, after = math.prod(part.shape[:axis]), math.prod(part.shape[axis + 2 :])
-                yield Grid((before, cells, after), reals, categories, max(part.sizes, default=0))
+                yield Grid((before, cells, after), reals, categories, max(part.sizes))
 
     def _items(self) -> Iterator[Items]:
         """The parts that have a run of axes with as many entries as there are actions."""

@@ -75,11 +75,8 @@ class FirstPersonKind(TaskKind):
         sizes = Values()
         if spec.preset == "default" and spec.settings.get("gated"):
             longest = world(spec.task, spec.settings_as(Settings)).longest
-            window = (
-                longest * -(-_SHORTEST_WINDOW // longest)
-                if longest <= sizing.MOST_ROWS
-                else _SHORTEST_WINDOW
-            )
+            whole = longest * -(-_SHORTEST_WINDOW // longest)
+            window = whole if longest <= sizing.MOST_ROWS else _SHORTEST_WINDOW
             sizes = sizing.batch(window, sizing.fixed_sizes(spec, chosen))
             sizes |= {"rows": min(longest, sizing.MOST_ROWS)} if "rows" in spec.settings else {}
         return TaskRecord(layout(spec.settings["view"])), read.format(**spec.settings), sizes
