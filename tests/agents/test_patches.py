@@ -112,6 +112,6 @@ def test_a_thing_is_recalled_whichever_cell_it_was_in():
     assert neurotape.train("rl-mem", Glimpse, steps=50_000, **HERE).score > 0.9
 
 
-def test_gated_merlin_recalls_it_from_beyond_its_window():
-    run = neurotape.train("merlin", Glimpse(gap=7), gated=True, window=4, steps=60_000, **HERE)
+def test_gated_merlin_recalls_a_cue_from_beyond_its_window():
+    run = neurotape.train("merlin", Glimpse((1,), 7), gated=True, window=4, steps=30_000, **HERE)
     assert run.score > 0.9
