@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, PyTree
 
 from neurotape.agents.senses import Encoder, Encoding
+from neurotape.agents.settings import Settings
 from neurotape.nn.mlp import Vector
 from neurotape.nn.trees import marked
 from neurotape.nn.unroll import unroll
@@ -99,3 +100,20 @@ class Agent(eqx.Module):
             return nothing
         signers = marked(self.encoder.signers, True)
         return eqx.tree_at(lambda tree: tree.encoder.signers, nothing, signers)
+
+
+class PredictiveAgent(Agent):
+    """Either MERLIN. Prediction trains all but its policy, and reward is stopped from the rest."""
+
+    policy: eqx.AbstractVar[Any]
+    settings: eqx.AbstractVar[Settings]
+
+    @property
+    def span(self) -> int | None:
+        return self.settings.rows if self.settings.memory else None
+
+    def learned_by_reward(self) -> PyTree:
+        return super().learned_by_reward() if self.settings.gradient_stop else self.learned()
+
+    def learned_by_prediction(self) -> PyTree:
+        return eqx.tree_at(lambda agent: agent.policy, self.learned(), marked(self.policy, False))

@@ -10,9 +10,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, PRNGKeyArray
 
-from neurotape.agents.agent import Agent
+from neurotape.agents.agent import PredictiveAgent
 from neurotape.agents.gated import GatedPolicy, GatedState, embedded, gated, one_step
 from neurotape.agents.parallel_core import EMPHASIS, Heads, ParallelCore, Present
 from neurotape.agents.predictor import Normal
@@ -21,7 +21,6 @@ from neurotape.agents.settings import Settings
 from neurotape.agents.slots import Firsts
 from neurotape.nn.mlp import Steps, Vector, linear, normed, through
 from neurotape.nn.traces import Past, Traces
-from neurotape.nn.trees import marked
 from neurotape.rl.actions import Scalar
 from neurotape.rl.returns import discounted_returns
 from neurotape.rl.spaces import Spaces
@@ -84,7 +83,7 @@ class Written(NamedTuple):
 
 
 @final
-class GatedMerlin(Agent):
+class GatedMerlin(PredictiveAgent):
     encoder: Encoder
     predictor: GatedPredictor
     policy: GatedPolicy
@@ -99,10 +98,6 @@ class GatedMerlin(Agent):
         inputs = encoder.size - encoder.code_size + settings.width
         self.policy = GatedPolicy(core, inputs, encoder, settings, keys)
         self.settings, self.noise_size = settings, settings.width
-
-    @property
-    def span(self) -> int | None:
-        return self.settings.rows if self.settings.memory else None
 
     def initial_state(self) -> GatedMerlinState:
         return GatedMerlinState(self.predictor.traces.initial_state(), self.policy.initial_state())
@@ -159,9 +154,3 @@ class GatedMerlin(Agent):
         errors = optax.huber_loss(predicted, jnp.stack([returns, *near], axis=1))
         loss += settings.return_weight * errors.sum(axis=1).mean()
         return loss / max(predictor.decoder.pixels, 1)
-
-    def learned_by_reward(self) -> PyTree:
-        return super().learned_by_reward() if self.settings.gradient_stop else self.learned()
-
-    def learned_by_prediction(self) -> PyTree:
-        return eqx.tree_at(lambda agent: agent.policy, self.learned(), marked(self.policy, False))

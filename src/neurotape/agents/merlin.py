@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, final
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Int, PRNGKeyArray, PyTree
+from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
-from neurotape.agents.agent import Agent
+from neurotape.agents.agent import PredictiveAgent
 from neurotape.agents.networks import Actor, Products, make_lstm
 from neurotape.agents.predictor import Normal, Predictor
 from neurotape.agents.reader import Reader, Reading, RowShape
@@ -17,7 +17,7 @@ from neurotape.memory import episodic
 from neurotape.memory.products import Weights
 from neurotape.nn.controllers import ControllerState, Lstm
 from neurotape.nn.mlp import Mlp, Vector, joined
-from neurotape.nn.trees import marked, where
+from neurotape.nn.trees import where
 from neurotape.nn.unroll import unroll
 from neurotape.rl.actions import Parameters, Scalar
 from neurotape.rl.spaces import Spaces
@@ -97,7 +97,7 @@ def _recall(
 
 
 @final
-class Merlin(Agent):
+class Merlin(PredictiveAgent):
     encoder: Encoder
     predictor: Predictor
     policy: Policy
@@ -114,10 +114,6 @@ class Merlin(Agent):
         self.predictor = Predictor(self.encoder.size, self.row, spaces, settings, keys[1])
         self.policy = Policy(self.row, spaces, settings, keys[2])
         self.settings, self.noise_size = settings, settings.width
-
-    @property
-    def span(self) -> int | None:
-        return self.settings.rows if self.settings.memory else None
 
     def initial_state(self) -> MerlinState:
         def recall(part: Predictor | Policy) -> Recall:
@@ -219,9 +215,3 @@ class Merlin(Agent):
         log_policy = self.actions.normalised(self.policy(activations.features)[0])
         loss += weight * predictor.return_error(z, log_policy, self.actions.encode(action), return_)
         return loss / max(predictor.decoder.pixels, 1)
-
-    def learned_by_reward(self) -> PyTree:
-        return super().learned_by_reward() if self.settings.gradient_stop else self.learned()
-
-    def learned_by_prediction(self) -> PyTree:
-        return eqx.tree_at(lambda agent: agent.policy, self.learned(), marked(self.policy, False))
